@@ -1,0 +1,15 @@
+#ifndef JM_BASE_ERROR_H
+#define JM_BASE_ERROR_H
+
+#include "joulemark.h"
+
+#define JM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* Sets the text of jm_last_error(), which may itself be an argument. */
+void jm_set_error(const char *format, ...) JM_PRINTF(1, 2);
+
+/* For `return jm_fail(JM_INVALID, "...")`. A macro, so that analysers see the status. */
+#define jm_fail(status, ...) (jm_set_error(__VA_ARGS__), (status))
+#define jm_fail_memory() jm_fail(JM_NO_MEMORY, "out of memory")
+
+#endif
