@@ -41,12 +41,12 @@ add_library(joulemark_static STATIC)
 target_link_libraries(joulemark_static PUBLIC joulemark_objects)
 set_target_properties(joulemark_static PROPERTIES OUTPUT_NAME joulemark)
 
-add_library(joulemark_shared SHARED)
+add_library(joulemark_shared SHARED cmake/jansson_shim.c)
 target_link_libraries(joulemark_shared PRIVATE joulemark_objects)
 target_include_directories(joulemark_shared PUBLIC include)
 # nodelete: a thread that hangs in the driver outlives its session, and needs its code.
 target_link_options(joulemark_shared PRIVATE
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/joulemark.map LINKER:-z,nodelete)
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/joulemark.map LINKER:-z,nodelete LINKER:--wrap=stdin)
 set_target_properties(joulemark_shared PROPERTIES OUTPUT_NAME joulemark SOVERSION 0
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/joulemark.map)
 
