@@ -199,6 +199,12 @@ char *jm_make_printable(char *text) {
     return text;
 }
 
+void jm_complain_about(const char *value, const char *complaint) {
+    char shown[100];
+    const bool whole = jm_copy_text(shown, sizeof shown, value);
+    jm_set_error("'%s%s' %s", jm_make_printable(shown), whole ? "" : "...", complaint);
+}
+
 char *jm_trim(char *text) {
     text += strspn(text, SPACES);
     size_t length = strlen(text);

@@ -29,6 +29,10 @@ char *jm_repair_utf8(char *text);
 /* The same, and control characters become '?' too: fit for a one-line message. */
 char *jm_make_printable(char *text);
 
+/* Sets the error "'value' complaint", on one line whatever value holds. */
+void jm_complain_about(const char *value, const char *complaint);
+#define jm_refuse_value(value, complaint) (jm_complain_about(value, complaint), JM_INVALID)
+
 /* Cuts ASCII white space off the end, and returns the first character that is none. */
 char *jm_trim(char *text);
 
