@@ -1,0 +1,56 @@
+# A front for CMake.
+#
+#   make            the command, the libraries and the Python package, in build/
+#   make demo       measure an example on this machine
+#   make test       all tests
+#   make bench      all benchmarks, as one table
+#   make lint       formatters and linters
+#   make install    into PREFIX, below DESTDIR if that is set
+#   make clean
+
+BUILD_DIR ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?=
+# apt installs pytest for the system's interpreter, which need not be the first on PATH.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+
+# Optional tools from conda-forge; scripts/setup-conda.sh puts them here.
+TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/joulemark-dev
+ML_PYTHON ?= $(wildcard $(TOOLS_DIR)/ml/bin/python)
+NVML_INCLUDE_DIR ?= $(patsubst %/nvml.h,%,$(wildcard $(TOOLS_DIR)/nvml/targets/*/include/nvml.h))
+RUFF ?= $(firstword $(wildcard $(TOOLS_DIR)/lint/bin/ruff) ruff)
+export BUILD_DIR JOBS PYTHON TOOLS_DIR ML_PYTHON NVML_INCLUDE_DIR RUFF
+
+.PHONY: all demo test test-build bench lint install clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	scripts/setup.sh build
+	scripts/build.sh $(CMAKE_FLAGS)
+
+demo: all
+	examples/demo.sh "$(BUILD_DIR)/joulemark"
+
+test-build:
+	scripts/setup.sh build test
+	scripts/build.sh -DJM_TESTS=ON $(CMAKE_FLAGS)
+
+test: test-build
+	cd "$(BUILD_DIR)" && ctest --output-on-failure
+	"$(PYTHON)" -m pytest $(PYTEST_FLAGS)
+
+bench: test-build
+	"$(PYTHON)" bench/table.py
+
+lint: test-build
+	scripts/setup.sh lint
+	scripts/lint.sh
+
+install: all
+	cmake --install "$(BUILD_DIR)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+clean:
+	rm -rf "$(BUILD_DIR)" build-asan build-tsan

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Runs every formatter and linter, and fails if any did. clang-tidy needs $BUILD_DIR built with tests.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+build=${BUILD_DIR:-build}
+ruff=${RUFF:-ruff}
+failed=()
+
+files() {
+    git ls-files -z --cached --others --exclude-standard "$@"
+}
+
+format_c() {
+    files '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+}
+
+# One file a process: clang-tidy 14 carries analyser state from one to the next.
+tidy_c() {
+    sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
+        xargs -d '\n' -n 1 -P "${JOBS:-2}" clang-tidy --quiet -p "$build" 2>&1 |
+        sed '/^[0-9]* warnings\{0,1\} generated\.$/d'
+}
+
+check_shell() {
+    files '*.sh' .ci/run | xargs -0 shellcheck
+}
+
+check() {
+    echo "lint: $1"
+    "${@:2}" || failed+=("$1")
+}
+
+command -v "$ruff" >/dev/null || echo "lint: ruff is missing; scripts/setup-conda.sh installs it" >&2
+check clang-format format_c
+check clang-tidy tidy_c
+check "ruff check" "$ruff" check --quiet .
+check "ruff format" "$ruff" format --check --quiet .
+check mypy mypy --strict --no-error-summary python
+check shellcheck check_shell
+
+if ((${#failed[@]} > 0)); then
+    printf 'lint: %s failed\n' "${failed[@]}" >&2
+    exit 1
+fi

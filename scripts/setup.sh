@@ -1,0 +1,72 @@
+#!/bin/sh
+# Usage: scripts/setup.sh build|test|lint...
+# Installs the Debian or Ubuntu packages that those jobs need and this machine lacks. Where it cannot, it
+# names them and lets the job try: they may be somewhere that only CMake looks.
+set -eu
+
+python=${PYTHON:-/usr/bin/python3}
+missing=
+
+has_program() { command -v "$1"; }
+has_header() { echo "#include <$1>" | "${CC:-cc}" -E -; }
+has_module() { "$python" -c "import $1"; }
+
+# need PACKAGES CHECK...
+need() {
+    packages=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $packages"
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    elif [ -t 0 ]; then
+        sudo "$@"
+    else
+        sudo -n "$@"
+    fi
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@" >/dev/null
+}
+
+for job in "$@"; do
+    case $job in
+    build)
+        need "gcc libc6-dev" has_header stdio.h
+        need make has_program make
+        need cmake has_program cmake
+        need libjansson-dev has_header jansson.h
+        ;;
+    test)
+        need libcmocka-dev has_header cmocka.h
+        need g++ has_program "${CXX:-c++}"
+        need pkg-config has_program pkg-config
+        need python3-pytest has_module pytest
+        need python3-venv has_module ensurepip
+        ;;
+    lint)
+        need git has_program git
+        need clang-format has_program clang-format
+        need clang-tidy has_program clang-tidy
+        need mypy has_program mypy
+        need shellcheck has_program shellcheck
+        ;;
+    *)
+        echo "setup: unknown job '$job'; use build, test or lint" >&2
+        exit 2
+        ;;
+    esac
+done
+
+[ -n "$missing" ] || exit 0
+if has_program apt-get >/dev/null; then
+    echo "Installing$missing" >&2
+    # One broken source fails the update, and the rest may still serve.
+    apt_get update || true
+    # shellcheck disable=SC2086 # a list of words
+    apt_get install -y --no-install-recommends $missing && exit 0
+fi
+echo "setup: could not install these packages (Debian's names); please do:$missing" >&2
