@@ -109,6 +109,19 @@ jm_status jm_phase_end(jm_session *session, jm_phase phase, double units);
 /* Ends a phase that stands for a command, whose result then has exit_code and attribution. */
 jm_status jm_phase_end_command(jm_session *session, jm_phase phase, int exit_code);
 
+/* ---- Cuts: for work that is only known when it is over, such as steps in a log ---- */
+
+/* The clock of cuts and of jm_session_between(): CLOCK_MONOTONIC. */
+int64_t jm_session_now_ns(void);
+
+/* Puts a boundary now, and says that the stretch since the previous cut was of this kind. Stretches of one
+ * kind and of similar length are separated as the phases of one name are, but none is kept. */
+jm_status jm_session_cut(jm_session *session, const char *kind, int64_t *at_ns);
+
+/* A snapshot of any stretch that starts in the last 15 s, or at one of the latest 64 cuts; else, or after
+ * more than 50,000 later marks, perhaps JM_NOT_FOUND. It does not wait. */
+jm_status jm_session_between(jm_session *session, int64_t from_ns, int64_t to_ns, jm_result **result);
+
 /* ---- Results ---- */
 
 /* A snapshot of a phase; of an open one, up to now. It does not wait: for a final figure, settle first. */
