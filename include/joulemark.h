@@ -107,7 +107,7 @@ jm_status jm_phase_begin(jm_session *session, const char *name, jm_phase *phase)
 jm_status jm_phase_end(jm_session *session, jm_phase phase, double units);
 
 /* Ends a phase that stands for a command, whose result then has exit_code and attribution. */
-jm_status jm_phase_end_command(jm_session *session, jm_phase phase, int exit_code);
+jm_status jm_phase_end_command(jm_session *session, jm_phase phase, double units, int exit_code);
 
 /* ---- Cuts: for work that is only known when it is over, such as steps in a log ---- */
 
