@@ -1,0 +1,94 @@
+#include "cli/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define WIDEST_TEXT 100
+
+void cli_console_start(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) < 0) {
+            /* It gets the lowest free number. Read-only, so that writes fail as they would have. */
+            (void)open("/dev/null", O_RDONLY | O_CLOEXEC);
+        }
+    }
+}
+
+void cli_say(const char *format, ...) {
+    char line[4096] = "joulemark: ";
+    const size_t lead = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + lead, sizeof line - lead, format, arguments);
+    va_end(arguments);
+    const size_t length = strlen(jm_make_printable(line));
+    line[length] = '\n';
+    cli_write(STDERR_FILENO, line, length + 1);
+}
+
+bool cli_write(int descriptor, const char *bytes, size_t length) {
+    while (length > 0) {
+        const ssize_t count = write(descriptor, bytes, length);
+        if (count >= 0) {
+            bytes += count;
+            length -= (size_t)count;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool cli_print(const char *bytes, size_t length) {
+    if (cli_write(STDOUT_FILENO, bytes, length)) {
+        return true;
+    }
+    const int error = errno;
+    if (error != EPIPE) {
+        cli_say("cannot write to standard output: %s", strerror(error));
+    }
+    errno = error;
+    return false;
+}
+
+struct cli_screen cli_screen_size(void) {
+    struct winsize size = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return (struct cli_screen){size.ws_col, size.ws_row};
+}
+
+size_t cli_text_width(void) {
+    const size_t columns = cli_screen_size().columns;
+    return columns >= WIDEST_TEXT / 2 && columns <= WIDEST_TEXT ? columns - 1 : WIDEST_TEXT;
+}
+
+bool cli_draft_open(struct cli_draft *draft) {
+    *draft = (struct cli_draft){0};
+    draft->stream = open_memstream(&draft->text, &draft->length);
+    return draft->stream != NULL || cli_refuse("out of memory");
+}
+
+bool cli_draft_close(struct cli_draft *draft) {
+    const bool whole = !ferror(draft->stream);
+    const bool closed = fclose(draft->stream) == 0;
+    draft->stream = NULL;
+    return (whole && closed) || cli_refuse("out of memory");
+}
+
+bool cli_draft_print(struct cli_draft *draft) {
+    const bool printed = cli_draft_close(draft) && cli_print(draft->text, draft->length);
+    const int error = errno;
+    free(draft->text);
+    errno = error;
+    return printed;
+}
