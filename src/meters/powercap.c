@@ -138,6 +138,20 @@ static jm_status explain_masked(const char *subject, struct jm_found *found) {
         "as in a container");
 }
 
+static jm_status explain_unnamed(const char *subject, struct jm_found *found) {
+    return jm_found_notice(found, JM_NOTICE_UNMEASURED, "rapl_unnamed", subject,
+                           "make the name files under /sys/class/powercap readable",
+                           "a RAPL zone has no readable name, so it is not known whether to count it");
+}
+
+static jm_status explain_missed(const struct jm_zone *zone, const char *subject, struct jm_found *found) {
+    if (can_open(zone)) {
+        return explain_unnamed(subject, found);
+    }
+    return zone->access == JM_ZONE_FORBIDDEN ? explain_forbidden(subject, found)
+                                             : explain_masked(subject, found);
+}
+
 static jm_status explain_absent(bool has_other_zones, struct jm_found *found) {
     return jm_found_notice(found, JM_NOTICE_ABSENT, "no_rapl", "CPU",
                            "on a physical Intel or AMD machine, run `sudo modprobe intel_rapl_msr`; virtual "
@@ -155,14 +169,12 @@ static bool has_package(const struct jm_zones *zones) {
     return false;
 }
 
-/* A RAPL zone whose name is hidden too may be a package, unless it is the mmio twin of one that is read. */
+/* A RAPL zone with no name may be a package, unless it is the mmio twin of one that is read. */
 static bool is_missed(const struct jm_zones *zones, const struct jm_zone *zone) {
-    if (can_open(zone) || better_twin(zones, zone) != NULL) {
-        return false;
+    if (*zone->name == '\0') {
+        return strstr(zone->folder, "rapl") != NULL && !(zone->is_mmio && has_package(zones));
     }
-    const bool may_count =
-        *zone->name == '\0' && strstr(zone->folder, "rapl") != NULL && !(zone->is_mmio && has_package(zones));
-    return may_count || jm_rapl_is_counted(zone->domain.role);
+    return !can_open(zone) && jm_rapl_is_counted(zone->domain.role) && better_twin(zones, zone) == NULL;
 }
 
 /* With no package at all, one notice speaks for the whole CPU. */
@@ -174,8 +186,7 @@ static jm_status explain_gaps(const struct jm_zones *zones, struct jm_found *fou
         if (is_missed(zones, zone)) {
             const struct jm_meter_info info = jm_rapl_describe(zone->domain, BACKEND);
             const char *subject = !some_measured ? "CPU" : *zone->name != '\0' ? info.name : zone->folder;
-            status = zone->access == JM_ZONE_FORBIDDEN ? explain_forbidden(subject, found)
-                                                       : explain_masked(subject, found);
+            status = explain_missed(zone, subject, found);
             if (!some_measured) {
                 return status;
             }

@@ -175,6 +175,13 @@ static void dangling_links_name_the_mount_that_cures_them(void **state) {
     expect_text_has(found.notices.at[0].cure, "/sys/devices/virtual/powercap");
 }
 
+static void a_zone_without_a_name_is_not_dropped_in_silence(void **state) {
+    (void)state;
+    add_zone("intel-rapl:0", "", "1");
+    add_zone("intel-rapl:1", "package-1", "1");
+    find("CPU package 1, [Zone  (intel-rapl:0)]", "unmeasured:rapl_unnamed");
+}
+
 static void a_machine_without_packages_has_no_rapl(void **state) {
     (void)state;
     find("", "absent:no_rapl");
@@ -285,6 +292,7 @@ int main(void) {
         scratch_test(dies_that_mirror_one_counter_count_once),
         scratch_test(forbidden_zones_name_the_permission_that_cures_them),
         scratch_test(dangling_links_name_the_mount_that_cures_them),
+        scratch_test(a_zone_without_a_name_is_not_dropped_in_silence),
         scratch_test(a_machine_without_packages_has_no_rapl),
         scratch_test(perf_events_serve_where_powercap_does_not),
         scratch_test(powercap_is_preferred_and_never_added_to_perf),

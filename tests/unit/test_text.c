@@ -24,12 +24,25 @@ static void numbers_are_plain_decimals(void **state) {
     }
 }
 
+/* Few machines have such a locale installed, so the test compiles its own. */
+static bool use_decimal_commas(void) {
+    scratch_write("LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n",
+                  "source");
+    setenv("LOCPATH", scratch_path("."), 1);
+    /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
+    const int status = system("cd \"$LOCPATH\" && localedef -c -i ./source ./comma 2>/dev/null");
+    const bool used = status != -1 && setlocale(LC_NUMERIC, "comma") != NULL;
+    unsetenv("LOCPATH");
+    return used;
+}
+
 static void numbers_ignore_a_locale_with_decimal_commas(void **state) {
     (void)state;
-    if (setlocale(LC_NUMERIC, "de_DE.UTF-8") == NULL) {
-        print_message("skipped: the de_DE.UTF-8 locale is not installed\n");
+    if (!use_decimal_commas()) {
+        print_message("skipped: localedef cannot make a locale here (Debian: locales)\n");
         skip();
     }
+    assert_string_equal(localeconv()->decimal_point, ",");
     double value = 0;
     const bool point = jm_parse_number("0.25", &value), comma = jm_parse_number("0,5", &value);
     setlocale(LC_NUMERIC, "C");
@@ -118,7 +131,7 @@ static void a_complaint_is_one_short_line(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_plain_decimals),
-        cmocka_unit_test(numbers_ignore_a_locale_with_decimal_commas),
+        scratch_test(numbers_ignore_a_locale_with_decimal_commas),
         cmocka_unit_test(whole_numbers_stop_at_64_bits),
         cmocka_unit_test(durations_take_units),
         cmocka_unit_test(copies_never_split_a_character),
