@@ -77,15 +77,15 @@ static void wait_for_answer(struct call *call, int kinds) {
     const int64_t before_ns = harmful ? (int64_t)(latency_ns * config->latency_before) : 0;
     const int64_t wait_ns = harmful ? counter_wait_ns(card) : 0;
     call->latency_after_ns = (int64_t)latency_ns - before_ns;
-    if (harmful) {
-        counter_touch(card);
-    }
     if (wait_ns + before_ns > 0) {
         sleep_unlocked(card, wait_ns + before_ns);
     }
+    if (harmful) {
+        counter_touch(card);
+    }
 }
 
-bool call_begin(struct call *call, const struct gpu *gpu, int kinds, bool arguments_valid) {
+bool call_admit(struct call *call, const struct gpu *gpu, int kinds, bool arguments_valid) {
     *call = (struct call){.sim = machine_entered() ? machine_acquire() : NULL};
     if (!call->sim) {
         return call_allowed(call, NVML_UNINITIALIZED);

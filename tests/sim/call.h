@@ -18,10 +18,15 @@ struct call {
     int64_t latency_after_ns;
 };
 
-/* Returns true, with the card locked, if the call is to be answered. Either way, finish with call_end(),
- * which returns call->status. */
-bool call_begin(struct call *call, const struct gpu *gpu, int kinds, bool arguments_valid);
+bool call_admit(struct call *call, const struct gpu *gpu, int kinds, bool arguments_valid);
 int call_end(struct call *call);
+
+/* Returns true, with the card locked, if the call is to be answered. Either way, finish with call_end(),
+ * which returns call->status. The second test is for the static analyser, which does not see into
+ * call_admit(). */
+static inline bool call_begin(struct call *call, const struct gpu *gpu, int kinds, bool arguments_valid) {
+    return call_admit(call, gpu, kinds, arguments_valid) && arguments_valid;
+}
 
 /* Sets the call's status, and returns whether it is a success. */
 static inline bool call_allowed(struct call *call, int status) {

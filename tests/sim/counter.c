@@ -90,23 +90,20 @@ void counter_restart(struct card *card, double joules) {
     counter->offset_j = joules - shown_sum_j(card);
 }
 
-struct sweep {
-    int64_t last_ns, next_ns;
-};
-
 /* A whole number of sweeps fills each step. */
-static struct sweep sweep_around(const struct card *card, int64_t instant_ns) {
+static int64_t last_sweep_ns(const struct card *card) {
+    const int64_t now_ns = card->state->now_ns;
     struct sensor steps = card->config->counter;
     if (steps.period_ns == 0) {
         steps = (struct sensor){.period_ns = card->config->sweep_ns, .phase_ns = steps.phase_ns};
     }
-    const int64_t step = sensor_update_at(card, &steps, instant_ns);
+    const int64_t step = sensor_update_at(card, &steps, now_ns);
     const int64_t start_ns = sensor_instant_ns(card, &steps, step);
     const int64_t length_ns = sensor_instant_ns(card, &steps, step + 1) - start_ns;
     const int64_t sweeps =
         jm_max_ns(1, (steps.period_ns + card->config->sweep_ns / 2) / card->config->sweep_ns);
-    const int64_t sweep = (instant_ns - start_ns) * sweeps / length_ns;
-    return (struct sweep){start_ns + sweep * length_ns / sweeps, start_ns + (sweep + 1) * length_ns / sweeps};
+    const int64_t sweep = (now_ns - start_ns) * sweeps / length_ns;
+    return start_ns + sweep * length_ns / sweeps;
 }
 
 void counter_touch(struct card *card) {
@@ -115,7 +112,7 @@ void counter_touch(struct card *card) {
     }
     struct counter *counter = &card->state->counter;
     const int64_t now_ns = card->state->now_ns;
-    const int64_t since_ns = jm_max_ns(counter->touched_ns, sweep_around(card, now_ns).last_ns);
+    const int64_t since_ns = jm_max_ns(counter->touched_ns, last_sweep_ns(card));
     const double lost_j = card_joules_at(card, now_ns) - card_joules_at(card, since_ns);
     counter->losing_j += lost_j;
     counter->lost_j += lost_j;
@@ -123,10 +120,5 @@ void counter_touch(struct card *card) {
 }
 
 int64_t counter_wait_ns(const struct card *card) {
-    if (card->config->sweep_wait_ns == 0) {
-        return 0;
-    }
-    const int64_t lagged_ns = card->state->now_ns - card->config->counter.lag_ns;
-    const int64_t wait_ns = sweep_around(card, lagged_ns).next_ns - lagged_ns;
-    return wait_ns <= card->config->sweep_wait_ns ? wait_ns : 0;
+    return jm_max_ns(0, last_sweep_ns(card) + card->config->sweep_wait_ns - card->state->now_ns);
 }

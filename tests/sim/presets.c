@@ -28,10 +28,10 @@ static const struct {
      "name='Tesla V100-SXM2-32GB' architecture=volta compute_major=7 cores=5120 idle_w=40 "
      "counter_period_ms=19.94 power_period_ms=19.94 power_window_ms=10 instant_window_ms=10 average=off "
      "default_limit_w=300 max_limit_w=300 max_clock_mhz=1530 base_clock_mhz=1290 memory_clock_mhz=877"},
-    {"rtx4090",
-     "name='NVIDIA GeForce RTX 4090' architecture=ada compute_major=8 compute_minor=9 cores=16384 "
-     "idle_w=20 fragile=1 ring=on sweep_wait_ms=5 default_limit_w=450 min_limit_w=150 max_limit_w=600 "
-     "max_clock_mhz=3105 base_clock_mhz=2235 memory_clock_mhz=10501"},
+    {"rtx4090", "name='NVIDIA GeForce RTX 4090' architecture=ada compute_major=8 compute_minor=9 cores=16384 "
+                "idle_w=20 fragile=1 ring=on sweep_wait_ms=5 counter_lag_ms=17 default_limit_w=450 "
+                "min_limit_w=150 max_limit_w=600 "
+                "max_clock_mhz=3105 base_clock_mhz=2235 memory_clock_mhz=10501"},
     {"fragile",
      "name='NVIDIA X900' architecture=future compute_major=14 cores=20480 idle_w=60 fragile=1 ring=on "
      "default_limit_w=700 max_limit_w=700 max_clock_mhz=2400 base_clock_mhz=1800 "

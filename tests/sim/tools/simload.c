@@ -41,7 +41,7 @@ static void hold_signals(sigset_t *endings) {
 
 static void run_load(const struct job *job, const char *text) {
     const char *colon = strchr(text, ':');
-    require(colon || fail_with("'%s' is neither an option nor WATTS:SECONDS: see --help", text));
+    require(colon || refusal("'%s' is neither an option nor WATTS:SECONDS: see --help", text));
     char watts[32];
     snprintf(watts, sizeof watts, "%.*s", (int)(colon - text), text);
     const int64_t duration_ns = jm_nanoseconds(number_of("seconds", colon + 1, 0, 1e6));
@@ -71,7 +71,7 @@ static void print_line(FILE *stream, const char *text, long round) {
 static void run_option(struct job *job, char **words) {
     const char *option = words[0];
     const char *value = words[1];
-    require(value || fail_with("%s needs a value: see --help", option));
+    require(value || refusal("%s needs a value: see --help", option));
     if (strcmp(option, "--gpu") == 0) {
         job->device = strcmp(value, "all") == 0 ? SIM_ALL_GPUS : (int)number_of(option, value, 0, 99);
     } else if (strcmp(option, "--cpu") == 0) {
@@ -87,11 +87,11 @@ static void run_option(struct job *job, char **words) {
     } else if (strcmp(option, "--exit") == 0) {
         job->exit_code = (int)number_of(option, value, 0, 255);
     } else if (strcmp(option, "--repeat") == 0) {
-        require(!job->repeat_from || fail_with("--repeat may be given only once"));
+        require(!job->repeat_from || refusal("--repeat may be given only once"));
         job->rounds = (long)number_of(option, value, 1, 1e9);
         job->repeat_from = words + 2;
     } else {
-        require(fail_with("unknown option %s: see --help", option));
+        require(refusal("unknown option %s: see --help", option));
     }
 }
 

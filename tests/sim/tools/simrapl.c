@@ -20,9 +20,9 @@ static struct zone parse_zone(char **words) {
     struct zone zone = {.fd = open(words[0], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644),
                         .range_uj = number_of("RANGE_UJ", words[1], 1, 1e18),
                         .share = number_of("SHARE", words[2], 0, 1e6)};
-    require(zone.fd >= 0 || fail_with("cannot write %s: %s", words[0], strerror(errno)));
+    require(zone.fd >= 0 || refusal("cannot write %s: %s", words[0], strerror(errno)));
     for (const char *device = NULL; (device = strsep(&words[3], ","));) {
-        require(zone.source_count < MAX_SOURCES || fail_with("a zone has at most %d devices", MAX_SOURCES));
+        require(zone.source_count < MAX_SOURCES || refusal("a zone has at most %d devices", MAX_SOURCES));
         zone.sources[zone.source_count++] = (int)number_of("DEVICE", device, 0, DEVICES - 1);
     }
     return zone;
@@ -39,7 +39,7 @@ static void write_zone(struct zone *zone, double joules) {
     const int covered = length > zone->length ? length : zone->length;
     const bool written = pwrite(zone->fd, text, (size_t)covered, 0) == covered &&
                          (covered == length || ftruncate(zone->fd, length) == 0);
-    require(written || fail_with("cannot write a zone: %s", strerror(errno)));
+    require(written || refusal("cannot write a zone: %s", strerror(errno)));
     zone->length = length;
 }
 
@@ -64,7 +64,7 @@ static void write_zones(struct sim *sim, struct zone *zones, int count) {
 
 int main(int argc, char **argv) {
     const int count = (argc - 1) / WORDS_PER_ZONE;
-    require((count > 0 && count <= MAX_ZONES && (argc - 1) % WORDS_PER_ZONE == 0) || fail_with("%s", usage));
+    require((count > 0 && count <= MAX_ZONES && (argc - 1) % WORDS_PER_ZONE == 0) || refusal("%s", usage));
     struct sim *sim = sim_attach(NULL);
     require(sim);
     struct zone zones[MAX_ZONES];

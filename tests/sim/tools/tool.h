@@ -19,6 +19,9 @@ static inline void require(bool ok) {
     }
 }
 
+/* Unlike fail_with() alone, this visibly fails. */
+#define refusal(...) (fail_with(__VA_ARGS__), false)
+
 static inline double number_of(const char *what, const char *text, double low, double high) {
     double number = 0;
     require(parse_number(what, text, low, high, &number));
