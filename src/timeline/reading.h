@@ -40,7 +40,7 @@ enum jm_reading_kind {
     JM_READING_RING,    /* watts, one of the driver's own samples; both instants are its stamp */
     JM_READING_HEALTH,
     JM_READING_FAILURE, /* neither the counter nor the power reading answered */
-    JM_READING_SUSPEND /* the machine slept between the two instants */
+    JM_READING_SUSPEND  /* the machine slept between the two instants */
 };
 
 struct jm_reading {

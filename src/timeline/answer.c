@@ -1,0 +1,174 @@
+#include <math.h>
+
+#include "timeline/search.h"
+#include "timeline/split.h"
+
+struct context {
+    const struct jm_split *split;
+    const struct jm_layout *layout;
+    const jm_schedule *schedule;
+    const struct jm_question *question;
+    /* How the answer moves with each state's power. */
+    double gradient[JM_MAX_COLUMNS];
+    double unplaced_s;
+};
+
+/* What the stays hold of one cell. */
+struct held {
+    double length_s;
+    double part_size[JM_PARTS];
+    double short_square_s, rare_square_s, blurred_j;
+};
+
+static void hold_segments(struct context *context, size_t index, struct jm_span span, double duty,
+                          struct held *held) {
+    const struct jm_layout *layout = context->layout;
+    const jm_schedule *schedule = context->schedule;
+    const struct jm_cell *cell = &context->split->cells.at[index];
+    for (size_t i = jm_last_up_to(schedule, start_ns, span.from_ns);
+         i < layout->columns.count && schedule->at[i].start_ns < span.to_ns; i++) {
+        const double length_s = duty * jm_seconds(jm_min_ns(jm_segment_end_ns(schedule, i), span.to_ns) -
+                                                  jm_max_ns(schedule->at[i].start_ns, span.from_ns));
+        const uint8_t column = layout->columns.at[i];
+        if (column == JM_ON_PLATEAU) {
+            held->part_size[jm_plateau_end(jm_layout_plateau(layout, i),
+                                           layout->looks.at[index].look.to_ns)] += length_s;
+            continue;
+        }
+        held->part_size[JM_SHORTS] += length_s * context->split->fit.watts[column];
+        held->short_square_s += length_s * length_s;
+        held->rare_square_s += column == JM_RARE_COLUMN ? length_s * length_s : 0;
+        context->gradient[column] += cell->weight * length_s;
+        context->unplaced_s += length_s;
+    }
+}
+
+static void hold(struct context *context, size_t index, size_t stay, struct held *held) {
+    const struct jm_question *question = context->question;
+    const struct jm_cell *cell = &context->split->cells.at[index];
+    const int64_t end_ns = jm_min_ns(cell->support.to_ns, question->until_ns);
+    for (; stay < question->count && question->stays[stay].from_ns < end_ns; stay++) {
+        const double duty = question->stays[stay].duty;
+        const struct jm_span span = {jm_max_ns(question->stays[stay].from_ns, cell->support.from_ns),
+                                     jm_min_ns(question->stays[stay].to_ns, end_ns)};
+        if (span.to_ns <= span.from_ns) {
+            continue;
+        }
+        const double length_s = duty * jm_seconds(span.to_ns - span.from_ns);
+        held->length_s += length_s;
+        held->blurred_j += (1 - duty) * length_s * context->layout->looks.at[index].look.watts;
+        if (context->layout->looks.at[index].segment < 0) {
+            hold_segments(context, index, span, duty, held);
+        }
+    }
+}
+
+/* The error in a part moves the answer by its share of the surprise, less what the answer holds of it. */
+static double parts_variance(const struct context *context, const struct jm_cell *cell,
+                             const struct held *held, const double *fraction, double share,
+                             double *separation_var) {
+    double variance = 0;
+    for (int end = 0; end < JM_ENDS; end++) {
+        variance +=
+            cell->end_var[end] * (pow(share - fraction[end], 2) + fraction[end] * (1 - fraction[end]));
+    }
+    const double stray_var = context->split->fit.stray_var;
+    const double other_square_s = fmax(cell->short_square_s - held->short_square_s, 0);
+    const double strays =
+        stray_var * (pow(share - 1, 2) * held->short_square_s + share * share * other_square_s);
+    if (held->rare_square_s > 0) {
+        *separation_var += cell->weight * strays;
+    } else if (!context->question->is_total) {
+        variance += strays;
+    }
+    return variance;
+}
+
+/* Returns how much of a surprise in the look the answer takes. */
+static double add_mixed(struct context *context, const struct jm_cell *cell, const struct held *held,
+                        struct jm_answer *answer) {
+    double fraction[JM_PARTS];
+    double share = 0;
+    double held_j = 0;
+    double parts_j = 0;
+    for (int part = 0; part < JM_PARTS; part++) {
+        fraction[part] =
+            cell->part_size[part] > 0 ? fmin(held->part_size[part] / cell->part_size[part], 1) : 0;
+        fraction[part] = fraction[part] > 1 - 1e-6 ? 1 : fraction[part];
+        share += fraction[part] * cell->share[part];
+        held_j += fraction[part] * cell->part_j[part];
+        parts_j += cell->part_j[part];
+    }
+    answer->energy_j += parts_j > 0 ? cell->weight * cell->energy_j * held_j / parts_j : 0;
+    if (context->question->energy_only) {
+        return share;
+    }
+    for (int column = 0; cell->row >= 0 && column < context->layout->column_count; column++) {
+        context->gradient[column] -= cell->weight * share * context->split->rows.at[cell->row + column];
+    }
+    answer->random_var +=
+        cell->weight * parts_variance(context, cell, held, fraction, share, &answer->separation_var);
+    return share;
+}
+
+static double add_cell(struct context *context, size_t index, const struct held *held,
+                       struct jm_answer *answer) {
+    const struct jm_cell *cell = &context->split->cells.at[index];
+    const struct jm_placed_look *look = &context->layout->looks.at[index];
+    double share = fmin(held->length_s / jm_seconds(cell->support.to_ns - cell->support.from_ns), 1);
+    if (look->segment < 0) {
+        share = add_mixed(context, cell, held, answer);
+    } else {
+        answer->energy_j += cell->weight * share * cell->energy_j;
+        answer->random_var += cell->weight * share * (1 - share) * cell->end_var[JM_TAIL];
+    }
+    answer->random_var += cell->weight * share * share * cell->look_var;
+    answer->covered_s += cell->weight * held->length_s;
+    answer->flags |= look->look.flags;
+    answer->looks++;
+    return share;
+}
+
+/* An error in the date of the edge before this look moves energy between it and its neighbour. */
+static double edge_variance(const struct jm_layout *layout, size_t index, double change_of_share) {
+    const size_t last = layout->looks.count - 1;
+    const double before_w = layout->looks.at[jm_one_before(index)].look.watts;
+    const double after_w = layout->looks.at[index < last ? index : last].look.watts;
+    const double watts = layout->sensor.is_exact ? fmax(before_w, after_w) : fmin(before_w, after_w);
+    return pow(change_of_share * watts * layout->sensor.edge_sd_s, 2);
+}
+
+struct jm_answer jm_split_answer(const struct jm_split *split, const struct jm_layout *layout,
+                                 const jm_schedule *schedule, const struct jm_question *question) {
+    struct jm_answer answer = {0};
+    struct context context = {split, layout, schedule, question, {0}, 0};
+    const int64_t end_ns = jm_min_ns(question->stays[question->count - 1].to_ns, question->until_ns);
+    size_t index = jm_count_up_to(&split->cells, support.to_ns, question->stays[0].from_ns);
+    double last_share = 0;
+    double blurred_j = 0;
+    for (size_t stay = 0; index < split->cells.count && split->cells.at[index].support.from_ns < end_ns;
+         index++) {
+        while (stay < question->count &&
+               question->stays[stay].to_ns <= split->cells.at[index].support.from_ns) {
+            stay++;
+        }
+        struct held held = {0};
+        hold(&context, index, stay, &held);
+        const double share = held.length_s > 0 ? add_cell(&context, index, &held, &answer) : 0;
+        answer.random_var += share != last_share ? edge_variance(layout, index, share - last_share) : 0;
+        blurred_j += split->cells.at[index].weight * held.blurred_j;
+        last_share = share;
+    }
+    if (question->energy_only || answer.looks == 0) {
+        return answer;
+    }
+    answer.random_var += edge_variance(layout, index, last_share);
+    answer.separation_var += jm_matrix_form(&split->fit.covariance, context.gradient) + pow(blurred_j / 2, 2);
+    if (layout->sensor.is_unplaced && answer.covered_s > 0) {
+        /* Short work may have fallen wholly between two windows. */
+        const double unseen_s = fmin(context.unplaced_s, 0.1 * sqrt(answer.looks));
+        answer.separation_var +=
+            pow(unseen_s * jm_unseen_sd_w(&layout->sensor, answer.energy_j / answer.covered_s), 2);
+    }
+    return answer;
+}

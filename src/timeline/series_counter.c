@@ -1,0 +1,114 @@
+#include <math.h>
+
+#include "base/units.h"
+#include "timeline/crosscheck.h"
+#include "timeline/series.h"
+
+static const int64_t MAX_COUNTER_LAG_NS = 25 * JM_MS;
+static const double COUNTER_LAG_SD_S = 0.0015;
+
+/* A short gap in the counter is filled from power, where there is any. */
+static bool patch(struct jm_series *series, const struct jm_track *track, struct jm_span span) {
+    const struct jm_witness ring = jm_ring_witness(track);
+    const struct jm_witness power = jm_power_witness(track);
+    struct jm_integral integral;
+    if (!jm_witness_integrate(&ring, span, &integral) && !jm_witness_integrate(&power, span, &integral)) {
+        return true;
+    }
+    const double doubt_j = hypot(integral.ends_j / 2, integral.sampling_sd) + 0.02 * integral.energy_j;
+    return jm_array_push(&series->looks,
+                         (struct jm_look){span.from_ns, span.to_ns,
+                                          integral.energy_j / jm_seconds(span.to_ns - span.from_ns),
+                                          (float)doubt_j, 0});
+}
+
+static void flag_looks(struct jm_series *series, size_t first, size_t end, uint16_t flags) {
+    for (size_t i = first; i < end; i++) {
+        series->looks.at[i].flags |= flags;
+    }
+}
+
+/* Hardware that is switched on uses energy, so a fast counter that rests is not counting. */
+static void flag_rests(struct jm_series *series, bool ever_moved) {
+    const struct jm_look *looks = series->looks.at;
+    for (size_t first = 0, end = 0; first < series->looks.count; first = end + 1) {
+        for (end = first; end < series->looks.count && looks[end].watts == 0; end++) {
+        }
+        int64_t allowed_ns = end == series->looks.count ? JM_S : 2 * JM_S;
+        allowed_ns = ever_moved ? allowed_ns : 250 * JM_MS;
+        if (end > first && looks[end - 1].to_ns - looks[first].from_ns > allowed_ns) {
+            flag_looks(series, first, end, JM_FLAG_STUCK | JM_FLAG_UNMEASURED);
+        }
+    }
+}
+
+static void describe(struct jm_sensor *sensor, const struct jm_track *track,
+                     const struct jm_counter *counter) {
+    const struct jm_sensor_facts *facts = &track->facts;
+    if (facts->fast_period_ns > 0) {
+        sensor->is_exact = true;
+        sensor->edge_sd_s = facts->model_error > 0 ? 0 : jm_seconds(facts->fast_period_ns) / 2;
+        sensor->scale_sd = facts->model_error / JM_Z95;
+        return;
+    }
+    if (counter == &track->anchors) {
+        sensor->is_exact = true;
+        sensor->edge_sd_s = JM_ANCHOR_STEP_S / sqrt(12);
+        sensor->scale_sd = 0.005;
+        return;
+    }
+    const struct jm_cadence *grid = &counter->grid;
+    const double grid_sd_s = grid->locked ? jm_cadence_sd_s(grid, grid->index) : 0;
+    sensor->lag_sd_s = hypot(COUNTER_LAG_SD_S, counter->call_s / 3);
+    sensor->min_lag_ns = -jm_nanoseconds(fmin(2 * sensor->lag_sd_s + 3 * grid_sd_s, 0.015));
+    sensor->max_lag_ns = MAX_COUNTER_LAG_NS;
+    sensor->edge_sd_s = grid->locked ? sqrt(grid->jitter_var + grid_sd_s * grid_sd_s) : counter->call_s / 2;
+    if (!grid->locked && grid->epoch > 0) {
+        sensor->edge_sd_s = grid->period_s / sqrt(12);
+    }
+    if (jm_counter_is_part_time(track)) {
+        sensor->windows_ns[0] = facts->instant_window_ns;
+        sensor->window_count = 2;
+        sensor->has_gaps = true;
+    }
+}
+
+static bool add_look(struct jm_series *series, const struct jm_track *track, const struct jm_tick *from,
+                     const struct jm_tick *to, uint16_t flags) {
+    const struct jm_span span = {from->at_ns, to->at_ns};
+    if (flags & JM_FLAG_UNMEASURED) {
+        return patch(series, track, span);
+    }
+    const double watts = jm_tick_joules(from, to) / jm_seconds(span.to_ns - span.from_ns);
+    /* Nothing tells whether a counter that stalled has caught up. */
+    const uint16_t stalled = flags & JM_FLAG_STUCK ? JM_FLAG_STUCK | JM_FLAG_UNMEASURED : 0;
+    return jm_array_push(&series->looks, (struct jm_look){span.from_ns, span.to_ns, watts, 0, stalled});
+}
+
+bool jm_series_from_counter(struct jm_series *series, const struct jm_track *track,
+                            const struct jm_counter *counter) {
+    const bool estimate = track->facts.model_error > 0;
+    series->method = estimate ? JM_METHOD_ESTIMATE : JM_METHOD_COUNTER;
+    describe(&series->sensor, track, counter);
+    const struct jm_tick *from = NULL;
+    uint16_t flags = 0;
+    for (size_t i = 0; i < counter->ticks.count; i++) {
+        const struct jm_tick *tick = &counter->ticks.at[i];
+        flags |= tick->flags;
+        if (tick->ambiguous || (from != NULL && tick->at_ns <= from->at_ns)) {
+            continue;
+        }
+        if (from != NULL && !add_look(series, track, from, tick, flags)) {
+            return false;
+        }
+        from = tick;
+        flags = 0;
+    }
+    if (series->sensor.is_exact && !estimate) {
+        flag_rests(series, counter->ever_moved);
+    }
+    if (!series->sensor.is_exact && jm_counter_is_stalled(counter)) {
+        series->flags |= JM_FLAG_STUCK;
+    }
+    return true;
+}
