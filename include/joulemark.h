@@ -83,8 +83,9 @@ jm_status jm_session_close(jm_session *session);
 /* Closes the session if need be, and releases it. No other thread may still use it. NULL is allowed. */
 void jm_session_free(jm_session *session);
 
-/* What the session reads: {"source", "meters": [{"id", "name", "kind", "index", "method", "counted", "gpu",
- * "power_w", "age_s", "health"}], "warnings", "warning_codes"}. power_w is over the last half second. */
+/* What the session reads: {"source", "meters": [{"id", "name", "driver", "kind", "index", "method",
+ * "counted", "gpu", "power_w", "age_s", "health"}], "warnings", "warning_codes"}. power_w is over the last
+ * half second. */
 jm_status jm_session_status_json(jm_session *session, char **json);
 
 /* Power over time, in at most 2,048 bins: {"started_at", "step_s", "series": [{"name", "estimated",

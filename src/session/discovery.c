@@ -1,0 +1,80 @@
+#include "session/discovery.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "platform/clock.h"
+#include "platform/thread.h"
+
+/* A driver without persistence mode takes seconds to start on a large node. */
+static const int64_t LONGEST_SEARCH_NS = 10 * JM_S;
+
+struct search {
+    struct jm_monitor monitor;
+    struct jm_meter_request request;
+    struct jm_found found;
+    jm_status status;
+    char error[512];
+    bool is_done, is_abandoned;
+};
+
+static void free_search(struct search *search) {
+    jm_found_free(&search->found);
+    jm_monitor_destroy(&search->monitor);
+    free(search);
+}
+
+static void *search_for_gpus(void *argument) {
+    struct search *search = argument;
+    search->status = jm_find_gpus(&search->request, &search->found);
+    jm_copy_text(search->error, sizeof search->error, jm_last_error());
+    jm_lock(&search->monitor);
+    search->is_done = true;
+    const bool is_abandoned = search->is_abandoned;
+    jm_wake_all(&search->monitor);
+    jm_unlock(&search->monitor);
+    if (is_abandoned) {
+        free_search(search);
+    }
+    return NULL;
+}
+
+static jm_status note_hung_driver(struct jm_found *found) {
+    static const struct jm_notice hung = {JM_NOTICE_UNMEASURED, "driver_hung", "GPUs",
+                                          "the driver did not answer within 10 s",
+                                          "check that nvidia-smi runs, and turn on persistence mode"};
+    return jm_array_push(&found->notices, hung) ? JM_OK : jm_fail_memory();
+}
+
+static jm_status discover_gpus(const struct jm_meter_request *request, struct jm_found *found) {
+    struct search *search = calloc(1, sizeof *search);
+    if (search == NULL) {
+        return jm_fail_memory();
+    }
+    jm_monitor_init(&search->monitor);
+    search->request = *request;
+    if (!jm_thread_start(search_for_gpus, search)) {
+        free_search(search);
+        return jm_fail(JM_NO_MEMORY, "cannot start a thread: raise the limit on processes (ulimit -u)");
+    }
+    const int64_t limit_ns = jm_now_ns() + LONGEST_SEARCH_NS;
+    jm_lock(&search->monitor);
+    while (!search->is_done && jm_wait_until(&search->monitor, limit_ns)) {
+    }
+    const bool is_done = search->is_done;
+    search->is_abandoned = !is_done;
+    jm_unlock(&search->monitor);
+    if (!is_done) {
+        return note_hung_driver(found);
+    }
+    *found = search->found;
+    search->found = (struct jm_found){0};
+    const jm_status status = search->status == JM_OK ? JM_OK : jm_fail(search->status, "%s", search->error);
+    free_search(search);
+    return status;
+}
+
+jm_status jm_discover(const struct jm_meter_request *request, struct jm_found *found) {
+    *found = (struct jm_found){0};
+    const jm_status status = request->want_gpu ? discover_gpus(request, found) : JM_OK;
+    return status == JM_OK && request->want_cpu ? jm_find_cpus(found) : status;
+}
