@@ -15,7 +15,9 @@ fi
 
 # The inner make gets its own job count, not the outer one's.
 unset MAKEFLAGS MFLAGS MAKELEVEL
-cmake -S . -B "$build" -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF --no-warn-unused-cli \
-    ${NVML_INCLUDE_DIR:+"-DNVML_INCLUDE_DIR=$NVML_INCLUDE_DIR"} "$@" >/dev/null
+if [ $# -gt 0 ] || [ ! -f "$build/CMakeCache.txt" ] || [ ! -f "$build/cmake_install.cmake" ]; then
+    cmake -S . -B "$build" -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF --no-warn-unused-cli \
+        ${NVML_INCLUDE_DIR:+"-DNVML_INCLUDE_DIR=$NVML_INCLUDE_DIR"} "$@" >/dev/null
+fi
 cmake --build "$build" --parallel "${JOBS:-2}"
 echo "Built $build/joulemark"
