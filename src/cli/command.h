@@ -61,7 +61,7 @@ struct cli_args {
     char **process_argv; /* as main() got it */
 };
 
-extern const struct cli_command cli_run, cli_replay, cli_doctor, cli_top;
+extern const struct cli_command cli_run, cli_wrap, cli_diff, cli_matcha, cli_replay, cli_doctor, cli_top;
 
 int cli_usage_status(const struct cli_command *command);
 

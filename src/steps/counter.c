@@ -17,8 +17,8 @@ static bool is_glued(const struct jm_token *token) {
 
 /* Whether number is the value of the word before it. A dot abbreviates: "Up. 12". */
 static bool is_labelled(const struct jm_token *number) {
-    const bool abbreviated = number->gap == (JM_GAP_DOT | JM_GAP_SPACE);
-    return is_integer(number) && (abbreviated || jm_gap_within(number, LABELLING));
+    const uint32_t dot = number->gap & JM_GAP_SPACE ? JM_GAP_DOT : 0;
+    return is_integer(number) && jm_gap_within(number, LABELLING | dot);
 }
 
 const struct jm_token *jm_labelled_integer(const struct jm_token *name) {
@@ -66,6 +66,9 @@ static const struct jm_token *value_after(const struct jm_token *name) {
     }
     if (is_labelled(value) && is_integer(value + 1) && value[1].gap == JM_GAP_DASH && value[1].joined) {
         return value + 1; /* a range */
+    }
+    if (is_integer(value) && value->gap == (JM_GAP_SPACE | JM_GAP_PIPE) && value[1].type == JM_TOKEN_EDGE) {
+        return value; /* a table of two columns */
     }
     const bool list = (value->gap & JM_GAP_OPEN) && (value[1].gap & JM_GAP_COMMA) &&
                       !(value[1].gap & JM_GAP_CLOSE) && is_integer(value + 1);
@@ -159,7 +162,8 @@ static enum jm_counter_form fraction_form(const struct jm_counter *counter) {
         return JM_COUNTER_BAR;
     }
     const bool date = end->gap == JM_GAP_SLASH || (end->gap == JM_GAP_SPACE && is_clock(end));
-    if (date || value->joined || has_unit(counter->total)) {
+    const bool share = (value->gap & JM_GAP_PERCENT) && (value->gap & JM_GAP_OPEN); /* 10% (39/384) */
+    if (date || share || value->joined || has_unit(counter->total)) {
         return JM_COUNTER_NONE;
     }
     if (belongs_to(value - 1, JM_WORD_EPOCH) || (is_word(end, JM_WORD_COUNTER) && !value_after(end))) {

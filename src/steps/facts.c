@@ -55,7 +55,9 @@ static void read_eval(struct reading *reading, const struct name *name) {
     /* Run names and paths hold such words too, so a longer name must label a value. */
     const bool labels =
         name->has_value && (name->end->type == JM_TOKEN_REAL || name->end == reading->counter.value);
-    if (!name->single && !labels) {
+    const bool kind_of_line =
+        name->is_value && name->end == name->start + 2 && (name->meaning & JM_WORD_COUNTER);
+    if (!name->single && !labels && !kind_of_line) {
         return;
     }
     if (name->single && name->is_value && name->start->bracketed && !name->heads) {
@@ -192,7 +194,7 @@ static bool is_listed(const struct jm_counter *counter, const struct jm_tokens *
         counter->start == tokens->first && (counter->start->gap & (JM_GAP_SPACE | JM_GAP_TAB | JM_GAP_DASH));
     const bool in_list =
         (counter->end->gap & (JM_GAP_COMMA | JM_GAP_CLOSE)) && !(counter->start->gap & JM_GAP_OPEN);
-    return counter->start[1].gap == JM_GAP_SLASH ||
+    return counter->start[1].gap == JM_GAP_SLASH || (counter->value->gap & JM_GAP_PIPE) ||
            ((counter->value->gap & JM_GAP_ASSIGN) && (indented || in_list));
 }
 
@@ -244,8 +246,10 @@ static void conclude(struct reading *reading) {
     if (reading->warmup_after && !((*flags & JM_FACT_LOSS) && (*flags & JM_FACT_PACE))) {
         *flags |= JM_FACT_WARMUP;
     }
-    const bool like_settings = reading->options >= 2 || is_listed(&reading->counter, reading->tokens);
-    *flags |= like_settings && !(*flags & JM_FACT_LOSS) ? JM_FACT_SETTINGS : 0;
+    if (!(*flags & JM_FACT_LOSS)) {
+        *flags |= reading->options >= 2 ? JM_FACT_SETTINGS : 0;
+        *flags |= is_listed(&reading->counter, reading->tokens) ? JM_FACT_LISTED : 0;
+    }
     *flags |= reading->options >= 4 ? JM_FACT_SETTINGS : 0;
     *flags |= reading->prose >= 3 ? JM_FACT_SENTENCE : 0;
 }

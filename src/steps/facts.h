@@ -29,7 +29,8 @@ enum jm_fact {
     JM_FACT_ASSIGNED = 1 << 21, /* by ':' or '=' */
     JM_FACT_SUMMARY = 1 << 22,
     JM_FACT_TABLE = 1 << 23, /* no number, but the names of a counter and a loss */
-    JM_FACT_ROW = 1 << 24    /* no word */
+    JM_FACT_ROW = 1 << 24,   /* no word */
+    JM_FACT_LISTED = 1 << 25 /* the counter is one entry of a dump */
 };
 
 #define JM_NOWHERE UINT16_MAX

@@ -31,25 +31,32 @@ static bool rivals_training_bar(const struct jm_judge *judge, int64_t total) {
     return judge->bar.running && judge->bar.proven;
 }
 
+/* Whether a bar that does not say "training" may be the training all the same. */
+static bool may_train(const struct jm_judge *judge, const struct jm_facts *facts, int64_t total) {
+    const bool lines_count = judge->proven_form != JM_COUNTER_NONE && judge->proven_form != JM_COUNTER_BAR &&
+                             total != judge->bar.total;
+    if (has(facts,
+            JM_FACT_LEADING)) { /* "9/20 [===>   ]" is drawn for evaluation too, but under no heading */
+        return judge->heading_fresh || total == judge->bar.total ? has(facts, JM_FACT_FIGURES)
+                                                                 : has(facts, JM_FACT_LOSS) && !lines_count;
+    }
+    return has(facts, JM_FACT_LOSS) ||
+           (!has(facts, JM_FACT_TITLED | JM_FACT_ITEMS | JM_FACT_CHORE) && total >= 0 && !lines_count);
+}
+
 static enum jm_marker_kind judge_bar(struct jm_judge *judge, const struct jm_facts *facts,
                                      const struct jm_marker *marker) {
     const bool loss = has(facts, JM_FACT_LOSS);
     const bool titled_training =
         has(facts, JM_FACT_TRAIN_HEADS) && !has(facts, JM_FACT_CHORE | JM_FACT_ITEMS);
-    if (!loss && !titled_training) {
-        const bool lines_count =
-            judge->proven_form != JM_COUNTER_NONE && judge->proven_form != JM_COUNTER_BAR;
-        if (has(facts, JM_FACT_TITLED | JM_FACT_ITEMS | JM_FACT_CHORE | JM_FACT_LEADING) ||
-            marker->total < 0 || (lines_count && marker->total != judge->bar.total)) {
-            return has(facts, JM_FACT_LEADING) && judge->heading_fresh && has(facts, JM_FACT_FIGURES)
-                       ? JM_MARKER_STEP
-                       : aside(facts);
-        }
+    if (!titled_training && !may_train(judge, facts, marker->total)) {
+        return aside(facts);
     }
     if (marker->total < 0) {
         return marker->step > 0 ? JM_MARKER_STEP : JM_MARKER_NONE;
     }
-    const bool new_epoch = loss && judge->heading_fresh;
+    const bool new_epoch =
+        has(facts, JM_FACT_FIGURES) && (loss || has(facts, JM_FACT_LEADING)) && judge->heading_fresh;
     if (!titled_training && !new_epoch && rivals_training_bar(judge, marker->total)) {
         judge->bar.rival_total = marker->step < marker->total && !loss ? marker->total : 0;
         return JM_MARKER_OTHER;
@@ -112,11 +119,23 @@ static enum jm_marker_kind judge_unproven(struct jm_judge *judge, const struct j
         const bool says_training = has(facts, JM_FACT_TRAIN_HEADS) && facts->epoch_at == JM_NOWHERE;
         return says_training ? JM_MARKER_STEP : JM_MARKER_OTHER;
     }
-    if (!has(facts, facts->form == JM_COUNTER_NAMED ? JM_FACT_SENTENCE : JM_FACT_PROSE) ||
-        has(facts, JM_FACT_TRAIN_HEADS)) {
-        return JM_MARKER_STEP;
+    const uint32_t talk = facts->form == JM_COUNTER_NAMED
+                              ? JM_FACT_SENTENCE
+                              : JM_FACT_PROSE | (has(facts, JM_FACT_FIGURES) ? 0 : JM_FACT_TITLED);
+    return !has(facts, talk) || has(facts, JM_FACT_TRAIN_HEADS) ? JM_MARKER_STEP : JM_MARKER_NONE;
+}
+
+/* An entry of a dump is a setting, until the dump comes again with a higher one. */
+static enum jm_marker_kind judge_listed(struct jm_judge *judge, const struct jm_facts *facts, int64_t step) {
+    if (judge->proven_form != JM_COUNTER_NONE || judge->stepped ||
+        has(facts, JM_FACT_EVAL | JM_FACT_WARMUP) ||
+        (judge->listed.name != 0 && judge->listed.name != facts->name)) {
+        return JM_MARKER_NONE;
     }
-    return JM_MARKER_NONE;
+    const bool rose = judge->listed.name != 0 && step > judge->listed.step;
+    judge->listed.name = facts->name;
+    judge->listed.step = step;
+    return rose ? JM_MARKER_STEP : JM_MARKER_NONE;
 }
 
 static enum jm_marker_kind judge_counted(struct jm_judge *judge, const struct jm_facts *facts,
@@ -124,6 +143,9 @@ static enum jm_marker_kind judge_counted(struct jm_judge *judge, const struct jm
     const bool loss = has(facts, JM_FACT_LOSS);
     if (has(facts, JM_FACT_SETTINGS)) {
         return JM_MARKER_NONE;
+    }
+    if (has(facts, JM_FACT_LISTED)) {
+        return judge_listed(judge, facts, marker->step);
     }
     if (has(facts, JM_FACT_EVAL_HEADS | JM_FACT_SAVE_HEADS | JM_FACT_SUMMARY)) {
         return aside(facts);
@@ -179,6 +201,7 @@ static void note_step(struct jm_judge *judge, const struct jm_facts *facts, stru
         marker->epoch = judge->heading_epoch;
     }
     judge->heading_fresh = false;
+    judge->stepped |= !has(facts, JM_FACT_LISTED);
     marker->counter = marker->bar ? (uint32_t)marker->total << 8 | 1 : facts->name;
 }
 

@@ -9,8 +9,13 @@
 struct jm_judge {
     uint8_t proven_form;  /* the best counter seen beside a training loss or a pace */
     uint32_t proven_name; /* and its name */
+    bool stepped;         /* some line but a dump's entry was a step */
     bool mixed_seen;      /* a line with both a training and a validation loss */
     bool in_table;        /* under a heading such as "step  loss" */
+    struct {
+        uint32_t name;
+        int64_t step;
+    } listed; /* the counter that dumps show */
     bool has_heading, heading_fresh;
     int64_t heading_epoch; /* from a line such as "Epoch 2/30" */
     struct {

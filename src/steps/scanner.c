@@ -11,7 +11,7 @@ struct stream {
     uint64_t line, line_start, fed;
     bool redrawn;            /* this line has had a '\r' */
     bool has_step, reported; /* about this line and its latest step */
-    bool visible_bar;
+    size_t bar_length;
     struct jm_marker latest; /* the latest step, of this line or an earlier one */
     bool latest_is_new;
     enum jm_marker_kind previewed; /* what the unfinished draw was reported as */
@@ -104,7 +104,7 @@ static struct jm_marker classify(struct jm_scanner *scanner, struct jm_judge *ju
 }
 
 static void take(struct jm_scanner *scanner, struct stream *stream, const struct jm_marker *marker) {
-    stream->visible_bar = marker->bar;
+
     if (marker->kind == JM_MARKER_STEP) {
         take_step(stream, marker);
     } else if (marker->kind != JM_MARKER_NONE) {
@@ -134,6 +134,7 @@ static void end_draw(struct jm_scanner *scanner, struct stream *stream, const ch
             marker.kind = JM_MARKER_NONE;
         }
         stream->previewed = JM_MARKER_NONE;
+        stream->bar_length = marker.bar ? length : 0;
         take(scanner, stream, &marker);
     }
 }
@@ -145,7 +146,7 @@ static void end_line(struct jm_scanner *scanner, struct stream *stream, uint64_t
             event.marker = stream->latest;
         }
         event.ends_line = true;
-        event.ends_in_bar = stream->visible_bar;
+        event.bar_length = stream->bar_length;
         event.line_start = stream->line_start;
         event.line_end = offset;
         scanner->handler(scanner->context, &event);

@@ -13,7 +13,7 @@ struct jm_scan_event {
     uint64_t line; /* from 1, counting '\n' */
     /* Set when a line that held a step ends here. */
     bool ends_line;
-    bool ends_in_bar;    /* what stays visible of the line is a progress bar */
+    size_t bar_length;   /* in bytes, if what stays visible of the line is a progress bar; else 0 */
     uint64_t line_start; /* offsets in the stream; line_end is that of the '\n' */
     uint64_t line_end;
 };

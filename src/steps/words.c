@@ -9,7 +9,7 @@ static const struct {
     const char *words;
 } GROUPS[] = {
     {JM_WORD_COUNTER, "step iter iteration itr globalstep gstep trainstep"},
-    {JM_WORD_COUNTER | JM_WORD_VAGUE, "batch minibatch update upd up it timestep"},
+    {JM_WORD_COUNTER | JM_WORD_VAGUE, "batch minibatch update upd up it tick timestep"},
     {JM_WORD_COUNTER | JM_WORD_VAGUE | JM_WORD_PLURAL, "steps iters batches updates"},
     {JM_WORD_INDEX, "idx index id no num number count cnt"},
     {JM_WORD_QUALIFIER, "global train training trainer optim optimizer opt cur curr current completed num n "
