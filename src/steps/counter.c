@@ -142,7 +142,8 @@ static bool is_clock(const struct jm_token *token) {
 /* "45%|####  | 9/20", "9/20 [====>..]", "9/20 [00:04<00:05", or one drawn with block characters. */
 static bool is_bar(const struct jm_counter *counter) {
     const struct jm_token *value = counter->value;
-    const bool after_percent = (value->gap & JM_GAP_PERCENT) && !(value->gap & JM_GAP_OPEN);
+    const bool after_percent =
+        (value->gap & JM_GAP_PERCENT) && (!(value->gap & JM_GAP_OPEN) || is_integer(value - 1));
     const bool after_frame =
         (value->gap & JM_GAP_PIPE) && (value[-1].gap & JM_GAP_PERCENT); /* ASCII digits */
     const bool timed = (counter->end->gap & JM_GAP_OPEN) && is_clock(counter->end) &&

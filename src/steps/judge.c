@@ -50,7 +50,7 @@ static enum jm_marker_kind judge_bar(struct jm_judge *judge, const struct jm_fac
     const bool titled_training =
         has(facts, JM_FACT_TRAIN_HEADS) && !has(facts, JM_FACT_CHORE | JM_FACT_ITEMS);
     if (!titled_training && !may_train(judge, facts, marker->total)) {
-        return aside(facts);
+        return loss ? JM_MARKER_OTHER : aside(facts);
     }
     if (marker->total < 0) {
         return marker->step > 0 ? JM_MARKER_STEP : JM_MARKER_NONE;

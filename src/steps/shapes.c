@@ -7,7 +7,7 @@
 /* Every line that matters holds one of these, in any case. '0' is any digit. At most 64 characters in all. */
 static const char *const CLUES[] = {"tep", "iter", "itr", "tch", "upd",  "up.", "0/",
                                     "0 /", "0it",  "0]",  "0\t", "val",  "tes", "sav",
-                                    "ckp", "poc",  "oss", "sum", "stor", "sec", "eta"};
+                                    "ckp", "poc",  "oss", "sum", "0 of", "sec", "eta"};
 
 void jm_shapes_init(struct jm_shapes *shapes) {
     jm_vocabulary_init(&shapes->vocabulary);

@@ -203,6 +203,7 @@ static void bars_count_only_when_they_train(void **state) {
         "9|Epoch 0: : 9it [00:04,  2.1it/s, v_num=1]",
         "9|Epoch 0/9 \xe2\x94\x81\xe2\x94\x81\xe2\x95\xb8 9/20 0:00:04 \xe2\x80\xa2 0:00:05 2.1it/s",
         "9| 9/20 [=====>.......] - ETA: 5s - loss: 0.3",
+        "9| 45% (9 of 20) |####     | Elapsed Time: 0:00:04",
         "-|Map:  45%|####5     | 9/20 [00:04<00:05, 2.1 examples/s]",
         "-|Generating train split:  45%|####5     | 9/20 [00:04<00:05, 2.1it/s]",
         "-| 45%|####5     | 9/20 [00:04<00:05, 2.1kB/s]",
