@@ -175,7 +175,7 @@ static bool took_its_time(const struct wrap_windows *windows, int64_t steps, int
 
 struct wrap_share wrap_windows_add(struct wrap_windows *windows, const struct jm_marker *marker,
                                    int64_t now_ns) {
-    const struct jm_progress progress = jm_tally_add(&windows->tally, marker);
+    const struct jm_progress progress = jm_gaps_add(&windows->gaps, marker);
     if (marker->kind == JM_MARKER_OTHER || marker->kind == JM_MARKER_RESUME) {
         add_other(windows, marker, now_ns);
     }

@@ -4,7 +4,7 @@
 #ifndef JM_WRAP_WINDOWS_H
 #define JM_WRAP_WINDOWS_H
 
-#include "steps/tally.h"
+#include "steps/gaps.h"
 #include "wrap/figures.h"
 
 #define WRAP_PACES 4
@@ -21,7 +21,7 @@ struct wrap_window {
 struct wrap_windows {
     jm_session *session;
     struct wrap_devices devices;
-    struct jm_tally tally;
+    struct jm_gaps gaps;
     JM_ARRAY(struct wrap_window) kept; /* the last is where the next window starts */
     uint64_t first_kept;               /* windows are numbered from 1 */
     int64_t other_ns; /* the latest validation or checkpoint line since the last window, or 0 */

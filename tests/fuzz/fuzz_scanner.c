@@ -1,6 +1,6 @@
 /* Feeds the scanner any bytes, whole and in pieces, and checks what must always hold. */
+#include "steps/gaps.h"
 #include "steps/scanner.h"
-#include "steps/tally.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 struct observer {
     const char *bytes;
     size_t length;
-    struct jm_tally tally;
+    struct jm_gaps gaps;
     uint64_t line, digest;
 };
 
@@ -32,7 +32,7 @@ static void observe(void *context, const struct jm_scan_event *event) {
         require(memchr(observer->bytes + event->line_start, '\n', event->line_end - event->line_start) ==
                 NULL);
     }
-    const struct jm_progress progress = jm_tally_add(&observer->tally, &event->marker);
+    const struct jm_progress progress = jm_gaps_add(&observer->gaps, &event->marker);
     require((progress.advance == JM_ADVANCE_STEPS) == (progress.steps > 0) && progress.steps >= 0);
     observer->digest =
         observer->digest * 1000003 + event->line * 31 + (uint64_t)event->marker.step * 7 + event->marker.kind;

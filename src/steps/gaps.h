@@ -1,10 +1,10 @@
 /* How many steps lie between one step marker and the one before it. */
-#ifndef JM_STEPS_TALLY_H
-#define JM_STEPS_TALLY_H
+#ifndef JM_STEPS_GAPS_H
+#define JM_STEPS_GAPS_H
 
 #include "steps/marker.h"
 
-#define JM_TALLY_RECENT 3
+#define JM_GAPS_RECENT 3
 
 enum jm_advance {
     JM_ADVANCE_NONE, /* another rank, a redraw, or a second counter: the window stays open */
@@ -19,17 +19,17 @@ struct jm_progress {
 };
 
 /* A zeroed one has seen nothing. */
-struct jm_tally {
+struct jm_gaps {
     bool started, warmed_up, resumed;
     int64_t warmup_step;
-    struct jm_marker last;           /* of the counter that is followed */
-    int64_t first, stride;           /* its first value in this epoch; its latest increase, or 0 */
-    int64_t recent[JM_TALLY_RECENT]; /* its values before the last */
-    struct jm_marker rival;          /* another counter, and how often it has risen while ours stood still */
+    struct jm_marker last;          /* of the counter that is followed */
+    int64_t first, stride;          /* its first value in this epoch; its latest increase, or 0 */
+    int64_t recent[JM_GAPS_RECENT]; /* its values before the last */
+    struct jm_marker rival;         /* another counter, and how often it has risen while ours stood still */
     int rival_rises;
 };
 
 /* Takes markers of every kind, in order. */
-struct jm_progress jm_tally_add(struct jm_tally *tally, const struct jm_marker *marker);
+struct jm_progress jm_gaps_add(struct jm_gaps *gaps, const struct jm_marker *marker);
 
 #endif

@@ -1,6 +1,6 @@
 /* Gaps between step lines. For each marker: the steps it closes, "^" if it only opens a window, or "." */
+#include "steps/gaps.h"
 #include "steps/scanner.h"
-#include "steps/tally.h"
 
 #include <inttypes.h>
 #include <setjmp.h>
@@ -11,13 +11,13 @@
 #include <cmocka.h>
 
 struct count {
-    struct jm_tally tally;
+    struct jm_gaps gaps;
     char story[256];
 };
 
 static void tell(void *context, const struct jm_scan_event *event) {
     struct count *count = context;
-    const struct jm_progress progress = jm_tally_add(&count->tally, &event->marker);
+    const struct jm_progress progress = jm_gaps_add(&count->gaps, &event->marker);
     char *end = count->story + strlen(count->story);
     if (progress.advance == JM_ADVANCE_STEPS) {
         snprintf(end, 32, "%" PRId64 "%s ", progress.steps, progress.leap ? "?" : "");
