@@ -62,18 +62,21 @@ struct jm_verdict jm_card_recall(const struct jm_meter_info *card) {
     }
     if (space != NULL && jm_parse_unsigned(space + 1, &period_ns) && period_ns < (uint64_t)JM_S) {
         *space = '\0';
-        if (strcmp(line, "sturdy") == 0 || strcmp(line, "fragile") == 0) {
-            return (struct jm_verdict){line[0] == 's' ? JM_STURDY : JM_FRAGILE, (int64_t)period_ns};
+        const bool is_part_time = strcmp(line, "part-time") == 0;
+        if (is_part_time || strcmp(line, "sturdy") == 0 || strcmp(line, "fragile") == 0) {
+            return (struct jm_verdict){line[0] == 'f' ? JM_FRAGILE : JM_STURDY, (int64_t)period_ns,
+                                       is_part_time};
         }
     }
-    return (struct jm_verdict){JM_FRAGILITY_UNKNOWN, 0};
+    return (struct jm_verdict){.fragility = JM_FRAGILITY_UNKNOWN};
 }
 
 void jm_card_remember(const struct jm_meter_info *card, struct jm_verdict verdict) {
     char path[PATH_MAX];
     char line[64];
-    jm_format_text(line, sizeof line, "%s %" PRId64 "\n",
-                   verdict.fragility == JM_STURDY ? "sturdy" : "fragile", verdict.period_ns);
+    const char *sturdy = verdict.is_part_time ? "part-time" : "sturdy";
+    jm_format_text(line, sizeof line, "%s %" PRId64 "\n", verdict.fragility == JM_STURDY ? sturdy : "fragile",
+                   verdict.period_ns);
     if (verdict_path(card, path, sizeof path)) {
         jm_write_file_atomically(path, line, strlen(line));
     }

@@ -8,6 +8,7 @@
 struct jm_verdict {
     enum jm_fragility fragility;
     int64_t period_ns; /* of the counter; 0 if not seen */
+    bool is_part_time; /* its counter sees only some of the time */
 };
 
 /* For this card and driver version. */

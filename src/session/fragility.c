@@ -160,7 +160,7 @@ struct jm_finding jm_find_fragility(struct jm_meter *card) {
         return (struct jm_finding){.basis = JM_BASIS_NO_COUNTER};
     }
     if (card->fragility != JM_FRAGILITY_UNKNOWN) {
-        return (struct jm_finding){{card->fragility, 0}, JM_BASIS_FAMILY};
+        return (struct jm_finding){{.fragility = card->fragility}, JM_BASIS_FAMILY};
     }
     /* While another process tests the card, its polling would spoil our readings: wait, and take its word. */
     const int64_t patience_ns = jm_now_ns() + 2 * JM_S;

@@ -70,6 +70,10 @@ static jm_status find_meters(struct jm_session *session, const struct jm_options
         return status;
     }
     jm_sampler_lead_in(session->sampler);
+    for (size_t i = 0; i < session->roster.meters.count; i++) {
+        session->roster.meters.at[i].facts.counter_is_part_time =
+            jm_sampler_report(session->sampler, i).finding.verdict.is_part_time;
+    }
     const bool may_estimate = options->estimate != JM_ESTIMATE_NEVER && options->request.want_cpu;
     if (may_estimate && !is_metered(session, options->estimate == JM_ESTIMATE_CPU)) {
         status = jm_add_cpu_estimate(options->estimate_self, &found);

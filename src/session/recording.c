@@ -49,7 +49,7 @@ static bool integer_at(json_t *object, const char *key, json_int_t least, json_i
 
 static json_t *meter_json(const struct jm_meter_info *meter) {
     const struct jm_sensor_facts *facts = &meter->facts;
-    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sf}",             //
+    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb sf}",          //
                      "id", jm_json_text(meter->id),                             //
                      "name", jm_json_text(meter->name),                         //
                      "backend", jm_json_text(meter->backend),                   //
@@ -63,6 +63,7 @@ static json_t *meter_json(const struct jm_meter_info *meter) {
                      "power_period_ns", (json_int_t)facts->power_period_ns,     //
                      "power_window_ns", (json_int_t)facts->power_window_ns,     //
                      "instant_window_ns", (json_int_t)facts->instant_window_ns, //
+                     "counter_is_part_time", facts->counter_is_part_time,       //
                      "model_error", facts->model_error);
 }
 
@@ -85,6 +86,7 @@ static bool meter_of(json_t *object, struct jm_meter_info *meter) {
     meter->index = (int)index;
     meter->counted = json_is_true(json_object_get(object, "counted"));
     facts->wrap_uj = (uint64_t)wrap_uj;
+    facts->counter_is_part_time = json_is_true(json_object_get(object, "counter_is_part_time"));
     facts->ceiling_w = number_at(object, "ceiling_w");
     facts->model_error = number_at(object, "model_error");
     return is_whole && facts->ceiling_w > 0 && facts->model_error >= 0;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "platform/clock.h"
 #include "session/recorder.h"
+#include "timeline/crosscheck.h"
 #include "timeline/search.h"
 
 static const int64_t LONGEST_SETTLE_NS = 2 * JM_S;
@@ -135,6 +136,19 @@ jm_status jm_session_settle(jm_session *session) {
     return status;
 }
 
+/* Short work may fall wholly in a counter's blind time and leave no sign of it, so the finding is kept. */
+static void remember_blind_time(struct jm_session *session) {
+    for (size_t i = 0; i < session->roster.meters.count; i++) {
+        const enum jm_watchfulness found =
+            jm_counter_watchfulness(&session->timeline.meters.at[i].model.track);
+        struct jm_verdict verdict = jm_sampler_report(session->sampler, i).finding.verdict;
+        if (found == (verdict.is_part_time ? JM_FULL_TIME : JM_PART_TIME)) {
+            verdict.is_part_time = found == JM_PART_TIME;
+            jm_card_remember(&session->roster.meters.at[i], verdict);
+        }
+    }
+}
+
 static void finish_recording(struct jm_session *session, struct jm_recorder *recorder) {
     struct jm_notice failure;
     if (recorder != NULL && !jm_recorder_finish(recorder, &failure)) {
@@ -154,6 +168,7 @@ jm_status jm_session_close(jm_session *session) {
         settle(session);
         session->timeline.is_closed = true;
         jm_timeline_refit(&session->timeline);
+        remember_blind_time(session);
         struct jm_recorder *recorder = session->recorder;
         session->recorder = NULL;
         jm_unlock(&session->books);

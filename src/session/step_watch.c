@@ -48,7 +48,7 @@ enum jm_step jm_step_watch_add(struct jm_step_watch *watch, const struct jm_read
     }
     const double before_w = watch->step_w;
     watch->step_w = rise_j / watch->grid.period_s / (double)jm_max_ns(watch->grid.index - index, 1);
-    return was_locked && fabs(watch->step_w - before_w) > 0.15 * before_w ? JM_CHANGING_STEP : JM_STEADY_STEP;
+    return was_locked && fabs(watch->step_w - before_w) > 0.05 * before_w ? JM_CHANGING_STEP : JM_STEADY_STEP;
 }
 
 static int64_t search_gap_ns(struct jm_step_watch *watch, int64_t now_ns, int64_t gap_ns) {

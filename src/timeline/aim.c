@@ -108,8 +108,15 @@ void jm_aims_find(const struct jm_layout *layout, const jm_schedule *schedule, s
         layout->columns.count > MOST_SEGMENTS_PER_LOOK * layout->looks.count) {
         return;
     }
-    jm_fit_misfit(layout, schedule, likely, &search.freedom);
-    if (search.freedom < LEAST_FREEDOM) {
+    /* In lock step, some lag and window always fit some wrong answer. */
+    const struct jm_aim plain = {likely.lag_ns, sensor->window_count > 1 ? 0 : likely.window_ns};
+    struct jm_fit fit;
+    jm_fit_solve(layout, schedule, plain, &fit);
+    search.freedom = fit.freedom;
+    if (fit.is_in_lock_step) {
+        aim_at(sensor, plain, sensor->lag_sd_s, aims);
+    }
+    if (fit.is_in_lock_step || search.freedom < LEAST_FREEDOM) {
         return;
     }
     const int64_t step_ns =

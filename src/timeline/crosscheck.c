@@ -9,6 +9,7 @@
 static const double FRAGILE_SHORTFALL = 0.04;
 static const double HEALTHY_DIFFERENCE = 0.10;
 static const double ALIASED_DIFFERENCE = 0.35;
+enum { STEPS_TO_CONVINCE = 4 };
 static const int64_t BLOCK_NS = 4 * JM_S;
 static const int64_t REACH_NS = 150 * JM_MS; /* how far past its ends a witness is believed */
 
@@ -199,14 +200,14 @@ bool jm_anchor_gain(const struct jm_track *track, const struct jm_witness *witne
     return true;
 }
 
-bool jm_counter_is_part_time(const struct jm_track *track) {
+enum jm_watchfulness jm_counter_watchfulness(const struct jm_track *track) {
     const struct jm_counter *counter = &track->counter;
     const double window_s = jm_seconds(track->facts.instant_window_ns);
     if (!counter->grid.locked || window_s <= 0 || window_s > 0.6 * counter->grid.period_s) {
-        return false;
+        return JM_NO_EVIDENCE;
     }
     const struct jm_witness ring = jm_ring_witness(track);
-    int equal = 0;
+    int equal = track->facts.counter_is_part_time ? STEPS_TO_CONVINCE : 0;
     int unequal = 0;
     for (size_t i = 2; i < counter->ticks.count; i++) {
         const struct jm_tick *tick = &counter->ticks.at[i];
@@ -222,8 +223,11 @@ bool jm_counter_is_part_time(const struct jm_track *track) {
         } else if (!jm_witness_integrate(&ring, (struct jm_span){tick[-1].at_ns, tick->at_ns}, &whole) ||
                    fabs(whole.energy_j / counter->grid.period_s - step_w) > 0.15 * change_w) {
             /* Where the ring gives the same for the whole step, the load was steady and proves nothing. */
-            equal += change_w > 0.3 * step_w;
+            equal += change_w > 0.2 * step_w;
         }
     }
-    return equal > 0 && equal > 8 * unequal;
+    if (equal <= 8 * unequal) {
+        return unequal > 0 ? JM_FULL_TIME : JM_NO_EVIDENCE;
+    }
+    return equal >= STEPS_TO_CONVINCE ? JM_PART_TIME : JM_PERHAPS_PART_TIME;
 }

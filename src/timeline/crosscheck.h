@@ -38,7 +38,9 @@ bool jm_counter_disagrees(const struct jm_track *track, const struct jm_counter 
 /* What a fragile counter says the witness must be multiplied by. False if the anchors cannot tell. */
 bool jm_anchor_gain(const struct jm_track *track, const struct jm_witness *witness, double *gain, double *sd);
 
-/* Whether the counter's steps are the instant reading times the period, so that it shares its blind time. */
-bool jm_counter_is_part_time(const struct jm_track *track);
+enum jm_watchfulness { JM_NO_EVIDENCE, JM_FULL_TIME, JM_PERHAPS_PART_TIME, JM_PART_TIME };
+
+/* A counter whose steps are the instant reading times the period shares that reading's blind time. */
+enum jm_watchfulness jm_counter_watchfulness(const struct jm_track *track);
 
 #endif

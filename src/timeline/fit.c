@@ -4,9 +4,10 @@
 
 #include "timeline/ties.h"
 
-static const double PRIOR_NOISE = 0.004;
+static const double PRIOR_NOISE = 0.005;
 static const double LEAST_NOISE = 0.0002;
-static const double MOST_NOISE = 0.01; /* beyond this it is the load that varies, not the sensor */
+static const double MOST_CORRELATION = 0.47; /* errors of dating alone give -0.5 */
+static const double MOST_NOISE = 0.01;       /* beyond this it is the load that varies, not the sensor */
 
 struct jm_view jm_view_of(const struct jm_placed_look *look, struct jm_aim aim) {
     const struct jm_span own = {look->look.from_ns - aim.lag_ns, look->look.to_ns - aim.lag_ns};
@@ -74,8 +75,32 @@ struct equations {
     double squares, rows, mean_w;
 };
 
+/* An error in the date of a step adds to one look what it takes from the next. Each row is therefore freed of
+ * what the one before it predicts of its error, given this correlation. */
+struct whitener {
+    double correlation;
+    size_t next_look;
+    double column_s[JM_MAX_COLUMNS], short_j, sd_j, left_var; /* of the row before */
+};
+
+static double whiten(struct whitener *before, size_t look, int size, double variance, struct row *row) {
+    const double covariance =
+        look == before->next_look ? before->correlation * before->sd_j * sqrt(variance) : 0;
+    const double carried = covariance != 0 ? covariance / before->left_var : 0;
+    for (int column = 0; column < size; column++) {
+        row->makeup.column_s[column] -= carried * before->column_s[column];
+        before->column_s[column] = row->makeup.column_s[column];
+    }
+    row->short_j -= carried * before->short_j;
+    before->short_j = row->short_j;
+    before->sd_j = sqrt(variance);
+    before->left_var = variance - carried * covariance;
+    before->next_look = look + 1;
+    return before->left_var;
+}
+
 static void gather(const struct jm_layout *layout, const jm_schedule *schedule, struct jm_aim aim,
-                   struct equations *equations, struct jm_overlaps *overlaps) {
+                   double correlation, struct equations *equations, struct jm_overlaps *overlaps) {
     const int size = layout->column_count;
     jm_matrix_clear(&equations->normal, size);
     memset(equations->right, 0, sizeof equations->right);
@@ -91,23 +116,24 @@ static void gather(const struct jm_layout *layout, const jm_schedule *schedule, 
         }
     }
     equations->mean_w = energy_j / short_s;
+    struct whitener whitener = {.correlation = correlation};
     for (size_t i = 0; i < layout->looks.count; i++) {
         if (!read_row(layout, schedule, aim, i, &row)) {
             continue;
         }
+        if (overlaps != NULL) {
+            jm_overlaps_add(overlaps, &row.makeup);
+        }
         /* Weighting a look by its own reading would favour the looks that noise made low. */
         const double doubt_j = layout->looks.at[i].look.doubt_j;
-        const double weight =
-            row.weight / (jm_makeup_variance(&row.makeup, equations->mean_w) + doubt_j * doubt_j);
+        const double variance = jm_makeup_variance(&row.makeup, equations->mean_w) + doubt_j * doubt_j;
+        const double weight = row.weight / whiten(&whitener, i, size, variance, &row);
         jm_matrix_add_outer(&equations->normal, row.makeup.column_s, weight);
         for (int column = 0; column < size; column++) {
             equations->right[column] += weight * row.makeup.column_s[column] * row.short_j;
         }
         equations->squares += weight * row.short_j * row.short_j;
         equations->rows += row.weight;
-        if (overlaps != NULL) {
-            jm_overlaps_add(overlaps, &row.makeup);
-        }
     }
 }
 
@@ -160,7 +186,7 @@ double jm_fit_misfit(const struct jm_layout *layout, const jm_schedule *schedule
     struct equations equations;
     struct jm_matrix factor;
     double watts[JM_MAX_COLUMNS];
-    gather(layout, schedule, aim, &equations, NULL);
+    gather(layout, schedule, aim, 0, &equations, NULL);
     solve(layout, &equations, 0.01, NULL, &factor, watts);
     *freedom = fmax(equations.rows - layout->column_count, 0);
     return (misfit_of(&equations, watts) + LEAST_NOISE_SCALE * (*freedom + 1)) / (*freedom + 1);
@@ -172,21 +198,28 @@ static double with_prior(double measured_sum, double freedom, double assumed) {
     return (measured_sum + prior_looks * assumed) / (freedom + prior_looks);
 }
 
-static void measure_residuals(const struct jm_layout *layout, const jm_schedule *schedule, struct jm_aim aim,
-                              const struct equations *equations, struct jm_fit *fit) {
+/* Returns the correlation of neighbouring residuals, where there are enough to tell. */
+static double measure_residuals(const struct jm_layout *layout, const jm_schedule *schedule,
+                                struct jm_aim aim, const struct equations *equations, struct jm_fit *fit) {
     double excess = 0;
     double short_squares = 1e-18;
     double residual_squares = 0;
     double energy_squares = 1e-18;
+    double neighbour_products = 0;
+    double before_j = 0;
     struct row row;
     for (size_t i = 0; i < layout->looks.count; i++) {
-        if (read_row(layout, schedule, aim, i, &row)) {
+        if (!read_row(layout, schedule, aim, i, &row)) {
+            before_j = 0;
+        } else {
             const double residual_j =
                 row.short_j - jm_dot(row.makeup.column_s, fit->watts, layout->column_count);
             excess += residual_j * residual_j - known_variance(&row.makeup, false);
             short_squares += row.makeup.short_square_s;
             residual_squares += residual_j * residual_j;
             energy_squares += row.energy_j * row.energy_j;
+            neighbour_products += before_j * residual_j;
+            before_j = residual_j;
         }
     }
     fit->stray_var = with_prior(equations->rows * fmax(excess, 0) / short_squares, fit->freedom,
@@ -196,6 +229,9 @@ static void measure_residuals(const struct jm_layout *layout, const jm_schedule 
     const double noise = isnan(by_fit) ? layout->noise : by_fit;
     fit->noise = isnan(noise) ? PRIOR_NOISE : fmin(fmax(noise, LEAST_NOISE), MOST_NOISE);
     fit->noise = layout->sensor.is_exact ? 0 : fit->noise;
+    const double correlation =
+        fit->freedom >= 16 && residual_squares > 0 ? neighbour_products / residual_squares : 0;
+    return fmax(fmin(correlation, MOST_CORRELATION), -MOST_CORRELATION);
 }
 
 static void find_covariance(const struct jm_layout *layout, const struct jm_matrix *factor,
@@ -211,6 +247,18 @@ static void find_covariance(const struct jm_layout *layout, const struct jm_matr
     }
 }
 
+static void solve_with_scale(const struct jm_layout *layout, const struct equations *equations,
+                             const struct jm_ties *ties, struct jm_matrix *factor, struct jm_fit *fit) {
+    fit->noise_scale = 0.01;
+    for (int round = 0; round < 2; round++) {
+        solve(layout, equations, fit->noise_scale, ties, factor, fit->watts);
+        fit->freedom = freedom_of(equations, factor, fit->noise_scale);
+        fit->noise_scale =
+            fmax(with_prior(misfit_of(equations, fit->watts), fit->freedom, 1), LEAST_NOISE_SCALE);
+    }
+    solve(layout, equations, fit->noise_scale, ties, factor, fit->watts);
+}
+
 void jm_fit_solve(const struct jm_layout *layout, const jm_schedule *schedule, struct jm_aim aim,
                   struct jm_fit *fit) {
     struct equations equations;
@@ -218,19 +266,17 @@ void jm_fit_solve(const struct jm_layout *layout, const jm_schedule *schedule, s
     struct jm_ties ties;
     struct jm_matrix factor;
     jm_overlaps_clear(&overlaps, layout->column_count);
-    gather(layout, schedule, aim, &equations, &overlaps);
+    gather(layout, schedule, aim, 0, &equations, &overlaps);
     jm_ties_find(&overlaps, &ties);
-    fit->noise_scale = 0.01;
-    for (int round = 0; round < 2; round++) {
-        solve(layout, &equations, fit->noise_scale, &ties, &factor, fit->watts);
-        fit->freedom = freedom_of(&equations, &factor, fit->noise_scale);
-        fit->noise_scale =
-            fmax(with_prior(misfit_of(&equations, fit->watts), fit->freedom, 1), LEAST_NOISE_SCALE);
+    fit->is_in_lock_step = ties.is_lock_step;
+    solve_with_scale(layout, &equations, &ties, &factor, fit);
+    const double correlation = measure_residuals(layout, schedule, aim, &equations, fit);
+    if (fabs(correlation) * sqrt(fit->freedom) > 1) {
+        gather(layout, schedule, aim, correlation, &equations, NULL);
+        solve_with_scale(layout, &equations, &ties, &factor, fit);
     }
-    solve(layout, &equations, fit->noise_scale, &ties, &factor, fit->watts);
     for (int column = 0; column < layout->column_count; column++) {
         fit->watts[column] = fmax(fit->watts[column], 1e-3 * equations.mean_w + 1e-9);
     }
     find_covariance(layout, &factor, &ties, fit);
-    measure_residuals(layout, schedule, aim, &equations, fit);
 }

@@ -12,10 +12,11 @@ struct jm_aim {
 struct jm_fit {
     double watts[JM_MAX_COLUMNS];
     struct jm_matrix covariance;
-    double freedom;     /* looks beyond those that the states use up */
-    double noise_scale; /* the variance of a look, over what was assumed of it */
-    double stray_var;   /* of one short segment's power around its state's, in square watts */
-    double noise;       /* of a look, as a share of it */
+    double freedom;       /* looks beyond those that the states use up */
+    double noise_scale;   /* the variance of a look, over what was assumed of it */
+    double stray_var;     /* of one short segment's power around its state's, in square watts */
+    double noise;         /* of a look, as a share of it */
+    bool is_in_lock_step; /* a state that takes much of the time is tied */
 };
 
 /* What a look saw, and the stretch whose energy that decides. They differ when windows leave gaps. */

@@ -172,27 +172,23 @@ static bool assign_columns(struct jm_layout *layout, const jm_schedule *schedule
     return true;
 }
 
-/* Whether the lag could move energy across this edge, into a plateau's look that is free to absorb it. */
-static bool edge_is_unsafe(const struct jm_layout *layout, const jm_schedule *schedule,
-                           const struct jm_look *before, const struct jm_look *after) {
-    const int64_t edge_ns = after->from_ns;
-    const int64_t holds_after = holder_of(schedule, edge_ns, after->to_ns);
-    const int64_t holds_before = holder_of(schedule, before->from_ns, edge_ns);
-    return (holds_after >= 0 && layout->columns.at[holds_after] == JM_ON_PLATEAU &&
-            edge_ns - layout->sensor.max_lag_ns < schedule->at[holds_after].start_ns) ||
-           (holds_before >= 0 && layout->columns.at[holds_before] == JM_ON_PLATEAU &&
-            edge_ns - layout->sensor.min_lag_ns > jm_segment_end_ns(schedule, (size_t)holds_before));
+/* Whether the lag could move a plateau's end across this edge. The plateau would then be charged for what
+ * lies beyond it, or the other way round. */
+static bool edge_is_unsafe(const struct jm_layout *layout, const jm_schedule *schedule, int64_t edge_ns) {
+    const size_t first = jm_last_up_to(schedule, start_ns, edge_ns - layout->sensor.max_lag_ns);
+    const size_t last = jm_last_up_to(schedule, start_ns, edge_ns - layout->sensor.min_lag_ns);
+    return first != last && memchr(&layout->columns.at[first], JM_ON_PLATEAU, last - first + 1) != NULL;
 }
 
 static void merge_unsafe_edges(struct jm_layout *layout, const jm_schedule *schedule) {
     struct jm_placed_look *looks = layout->looks.at;
     size_t kept = 1;
-    struct jm_look previous = looks[0].look;
+
     for (size_t i = 1; i < layout->looks.count; i++) {
         const struct jm_placed_look next = looks[i];
         struct jm_placed_look *last = &looks[kept - 1];
-        if (last->segment < 0 && next.segment < 0 && previous.to_ns == next.look.from_ns &&
-            edge_is_unsafe(layout, schedule, &previous, &next.look)) {
+        if (last->segment < 0 && next.segment < 0 && last->look.to_ns == next.look.from_ns &&
+            edge_is_unsafe(layout, schedule, next.look.from_ns)) {
             const double last_s = jm_seconds(last->look.to_ns - last->look.from_ns);
             const double next_s = jm_seconds(next.look.to_ns - next.look.from_ns);
             last->look.watts = (last->look.watts * last_s + next.look.watts * next_s) / (last_s + next_s);
@@ -204,7 +200,6 @@ static void merge_unsafe_edges(struct jm_layout *layout, const jm_schedule *sche
         } else {
             looks[kept++] = next;
         }
-        previous = next.look;
     }
     layout->looks.count = kept;
 }

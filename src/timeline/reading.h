@@ -15,7 +15,8 @@ struct jm_sensor_facts {
     int64_t power_period_ns;   /* how often the power reading changes */
     int64_t power_window_ns;   /* what that reading averages over */
     int64_t instant_window_ns; /* what the instant reading averages over */
-    double model_error;        /* for an estimate, its 95% error as a share of the figure; 0 for a meter */
+    bool counter_is_part_time; /* as an earlier session found */
+    double model_error;        /* for an estimate, its known error as a share of the figure; 0 for a meter */
 };
 
 enum jm_throttle {

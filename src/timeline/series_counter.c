@@ -66,23 +66,71 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
     if (!grid->locked && grid->epoch > 0) {
         sensor->edge_sd_s = grid->period_s / sqrt(12);
     }
-    if (jm_counter_is_part_time(track)) {
-        sensor->windows_ns[0] = facts->instant_window_ns;
+    const enum jm_watchfulness watchfulness = jm_counter_watchfulness(track);
+    if (watchfulness == JM_PART_TIME || watchfulness == JM_PERHAPS_PART_TIME) {
+        sensor->windows_ns[watchfulness == JM_PART_TIME ? 0 : 1] = facts->instant_window_ns;
         sensor->window_count = 2;
         sensor->has_gaps = true;
     }
 }
 
-static bool add_look(struct jm_series *series, const struct jm_track *track, const struct jm_tick *from,
-                     const struct jm_tick *to, uint16_t flags) {
-    const struct jm_span span = {from->at_ns, to->at_ns};
+static bool add_look(struct jm_series *series, const struct jm_track *track, struct jm_span span,
+                     double energy_j, uint16_t flags) {
     if (flags & JM_FLAG_UNMEASURED) {
         return patch(series, track, span);
     }
-    const double watts = jm_tick_joules(from, to) / jm_seconds(span.to_ns - span.from_ns);
+    const double watts = energy_j / jm_seconds(span.to_ns - span.from_ns);
     /* Nothing tells whether a counter that stalled has caught up. */
     const uint16_t stalled = flags & JM_FLAG_STUCK ? JM_FLAG_STUCK | JM_FLAG_UNMEASURED : 0;
     return jm_array_push(&series->looks, (struct jm_look){span.from_ns, span.to_ns, watts, 0, stalled});
+}
+
+/* Each new bracket moves the grid a little, which leaves kinks in the dates that would pass for noise. */
+struct line {
+    int epoch; /* 0: the dates stand as they are */
+    const struct jm_tick *origin;
+    double offset_s, period_s;
+};
+
+static int64_t date_on(const struct line *line, const struct jm_tick *tick) {
+    if (line->epoch == 0 || tick->epoch != line->epoch) {
+        return tick->at_ns;
+    }
+    return line->origin->at_ns +
+           jm_nanoseconds(line->offset_s + line->period_s * (double)(tick->index - line->origin->index));
+}
+
+static struct line straighten(const struct jm_counter *counter) {
+    struct line line = {counter->grid.epoch, NULL, 0, 0};
+    double count = 0;
+    double steps = 0;
+    double times_s = 0;
+    double squares = 0;
+    double products_s = 0;
+    const struct jm_tick *end = counter->ticks.at + counter->ticks.count;
+    for (const struct jm_tick *tick = counter->ticks.at; line.epoch != 0 && tick < end; tick++) {
+        if (tick->epoch == line.epoch) {
+            line.origin = line.origin != NULL ? line.origin : tick;
+            const double step = (double)(tick->index - line.origin->index);
+            const double time_s = jm_seconds(tick->at_ns - line.origin->at_ns);
+            count++;
+            steps += step;
+            times_s += time_s;
+            squares += step * step;
+            products_s += step * time_s;
+        }
+    }
+    if (count < 8 || count * squares <= steps * steps) {
+        return (struct line){0};
+    }
+    line.period_s = (count * products_s - steps * times_s) / (count * squares - steps * steps);
+    line.offset_s = (times_s - line.period_s * steps) / count;
+    for (const struct jm_tick *tick = line.origin; tick < end; tick++) {
+        if (llabs(date_on(&line, tick) - tick->at_ns) > 2 * JM_MS) {
+            return (struct line){0};
+        }
+    }
+    return line;
 }
 
 bool jm_series_from_counter(struct jm_series *series, const struct jm_track *track,
@@ -90,15 +138,17 @@ bool jm_series_from_counter(struct jm_series *series, const struct jm_track *tra
     const bool estimate = track->facts.model_error > 0;
     series->method = estimate ? JM_METHOD_ESTIMATE : JM_METHOD_COUNTER;
     describe(&series->sensor, track, counter);
+    const struct line line = straighten(counter);
     const struct jm_tick *from = NULL;
     uint16_t flags = 0;
     for (size_t i = 0; i < counter->ticks.count; i++) {
         const struct jm_tick *tick = &counter->ticks.at[i];
         flags |= tick->flags;
-        if (tick->ambiguous || (from != NULL && tick->at_ns <= from->at_ns)) {
+        const struct jm_span span = {from != NULL ? date_on(&line, from) : -JM_NEVER, date_on(&line, tick)};
+        if (tick->ambiguous || span.to_ns <= span.from_ns) {
             continue;
         }
-        if (from != NULL && !add_look(series, track, from, tick, flags)) {
+        if (from != NULL && !add_look(series, track, span, jm_tick_joules(from, tick), flags)) {
             return false;
         }
         from = tick;

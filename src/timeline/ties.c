@@ -86,6 +86,7 @@ void jm_ties_find(const struct jm_overlaps *overlaps, struct jm_ties *ties) {
     int free_columns[JM_MAX_COLUMNS];
     int free_count = 0;
     ties->count = 0;
+    ties->is_lock_step = false;
     ties->size = sums->products.size;
     /* Columns come longest first, so a state is tied to longer ones. */
     for (int column = 0; column < ties->size; column++) {
@@ -98,6 +99,7 @@ void jm_ties_find(const struct jm_overlaps *overlaps, struct jm_ties *ties) {
         if (variation < pow(LEAST_VARIATION_S, 2) * sums->looks_with[column] &&
             variation < pow(LEAST_VARIATION_SHARE, 2) * sums->products.at[column][column]) {
             add_tie(ties, combination);
+            ties->is_lock_step |= sums->products.at[column][column] > 0.01 * sums->products.at[0][0];
         } else {
             free_columns[free_count++] = column;
         }

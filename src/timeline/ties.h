@@ -21,6 +21,7 @@ struct jm_overlaps {
 
 struct jm_ties {
     int count, size;
+    bool is_lock_step;                               /* a state that takes much of the time is among them */
     double blind[JM_MAX_COLUMNS][JM_MAX_COLUMNS];    /* a change of powers that no look would show */
     double contrast[JM_MAX_COLUMNS][JM_MAX_COLUMNS]; /* of length 1; zero for equal powers */
 };

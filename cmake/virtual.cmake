@@ -1,0 +1,23 @@
+# The product's meters, poller and timeline against the stand-in driver, in one thread on a virtual clock.
+# This library comes first in a link, so that its clock replaces the product's.
+file(GLOB virtual_sources CONFIGURE_DEPENDS tests/virtual/*.c)
+list(FILTER virtual_sources EXCLUDE REGEX "/test_[^/]*$")
+add_library(virtual_rig OBJECT ${virtual_sources})
+target_link_libraries(virtual_rig PUBLIC test_support)
+
+file(GLOB virtual_programs CONFIGURE_DEPENDS tests/virtual/test_*.c bench/bench_*.c)
+foreach(source ${virtual_programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  if(name MATCHES "^test_")
+    target_link_libraries(${name} PRIVATE virtual_rig cmocka)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+    add_test(NAME ${name} COMMAND ${name})
+  else()
+    if(name MATCHES "_virtual$")
+      target_link_libraries(${name} PRIVATE virtual_rig)
+    endif()
+    target_link_libraries(${name} PRIVATE test_support)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bench)
+  endif()
+endforeach()
