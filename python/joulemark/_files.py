@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import stat
 
-_RANK_VARIABLES = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+# Innermost launcher first: torchrun and mpirun are often started by srun.
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 def expand(path: str) -> str:
     """Puts the node's name for %h and the rank for %r, as the command does."""
-    rank = next((os.environ[name] for name in _RANK_VARIABLES if os.environ.get(name)), "0")
+    rank = next((os.environ[name] for name in _RANK_VARIABLES if os.environ.get(name, "").isdecimal()), "0")
     node = os.environ.get("SLURMD_NODENAME") or os.uname().nodename
     return "%".join(part.replace("%h", node).replace("%r", rank) for part in path.split("%%"))
 
@@ -38,7 +38,7 @@ def _is_descriptor(path: str) -> bool:
 
 def _replace(path: str, content: bytes) -> None:
     mode = None
-    with contextlib.suppress(FileNotFoundError):
+    if os.path.exists(path):
         os.close(os.open(path, os.O_WRONLY))  # Renaming alone would override a file's write protection.
         mode = stat.S_IMODE(os.stat(path).st_mode)
     temporary = os.path.join(os.path.dirname(path), f".joulemark-{os.urandom(8).hex()}")
@@ -51,6 +51,6 @@ def _replace(path: str, content: bytes) -> None:
             os.fsync(file.fileno())
         os.replace(temporary, path)
     except BaseException:
-        with contextlib.suppress(OSError):
+        if os.path.exists(temporary):
             os.unlink(temporary)
         raise

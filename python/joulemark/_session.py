@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 from joulemark._arguments import NO_UNITS, gpu_list, name_bytes, native_options, units_double
 from joulemark._errors import NoMeters, PhaseNotFound
+from joulemark._files import expand, write_whole
 from joulemark._native import CLOSED, FORKED, Forked, Handle, failure, phase_begin, phase_end
 from joulemark._phase import Phase
 from joulemark._report import Summary
@@ -84,7 +85,7 @@ class Session:
             co2_per_kwh=co2_per_kwh,
             price_per_kwh=price_per_kwh,
             pue=pue,
-            record=record,
+            record=None if record is None else expand(os.fsdecode(record)),
         )
         try:
             self._handle.open(options)
@@ -153,8 +154,6 @@ class Session:
         In the path, %h stands for the node's name and %r for the rank. If writing fails, an older file is
         left as it was, and so is the session. A forked child writes nothing.
         """
-        from joulemark._files import expand, write_whole
-
         target = expand(os.fsdecode(path))
         try:
             document = self._handle.document()

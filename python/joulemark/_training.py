@@ -166,7 +166,7 @@ class Run:
                 meters = [meter for meter in self.session._handle.status()["meters"] if meter["counted"]]
         except Exception as reason:
             problem = str(reason)
-        estimates = [meter["id"] for meter in meters if meter["method"] == "estimate"]
+        estimates = [meter["id"] for meter in meters if meter["id"].startswith("estimate:")]
         measured = [meter["id"] for meter in meters if meter["id"] not in estimates]
         return Offer(_node(), os.getpid(), os.getppid(), measured, estimates, problem)
 
