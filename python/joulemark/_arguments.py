@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     Gpus = Union[Iterable[Union[SupportsIndex, str]], SupportsIndex, str, None]
 
 NO_UNITS = c_double(0)
-_INFINITY = float("inf")
+_TOO_MANY_UNITS = 1e100  # The library's limit. Checked here, before a phase is half ended.
 
 
 def name_bytes(name: str) -> bytes:
@@ -29,7 +29,7 @@ def units_double(units: SupportsFloat) -> c_double:
         checked = c_double(units)  # type: ignore[arg-type]  # ctypes takes anything with __float__
     except TypeError:
         raise TypeError(f"units must be a number, such as a count of tokens, not {units!r}") from None
-    if not 0 <= checked.value < _INFINITY:
+    if not 0 <= checked.value < _TOO_MANY_UNITS:
         raise ValueError(f"units must be finite and not negative, not {units!r}")
     return checked
 

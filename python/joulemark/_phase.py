@@ -49,16 +49,16 @@ class Phase:
     peak_w: float | None = _field("peak_w")
     samples: int | None = _field("samples")
     source: str | None = _field("source")
-    devices: dict[str, float] = _field("devices")
+    devices: dict[str, float | None] = _field("devices")
     meters: list[dict[str, Any]] = _field("meters")
-    uncounted: Any = _field("uncounted")
+    uncounted: dict[str, float | None] = _field("uncounted")
     gpu: dict[str, Any] | None = _field("gpu")
     warnings: list[str] = _field("warnings")
     warning_codes: list[str] = _field("warning_codes")
     partial: bool = _field("partial")
     final: bool = _field("final")
     co2_g: float | None = _field("co2_g")
-    co2_basis: Any = _field("co2_basis")
+    co2_basis: str | None = _field("co2_basis")
     cost: float | None = _field("cost")
     pue: float | None = _field("pue")
 
@@ -161,6 +161,7 @@ class Phase:
             "name": self._name.decode(),
             "units": self.units,
             "devices": {},
+            "uncounted": {},
             "meters": [],
             "partial": True,
             "final": False,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import sys
 from ctypes import byref, c_uint64
 from weakref import WeakSet
 
@@ -246,7 +247,10 @@ def _close_at_exit() -> None:
     Handle.exiting = True
     for session in list(_open_sessions):
         session._wait = None
-        session._stop()
+        try:
+            session._stop()
+        except OSError as error:  # A recording that could not be written. The other sessions must still end.
+            print(f"joulemark: {error}", file=sys.stderr)
 
 
 def _disown_in_child() -> None:

@@ -17,7 +17,8 @@ PLAIN = [example for example in EXAMPLES if example not in TRAINING]
 
 READERS_WORK = """
 import asyncio, time
-solve = forward = backward = lambda *_: time.sleep(0.01)
+solve = lambda: time.sleep(0.3)
+forward = backward = lambda batch: time.sleep(0.01)
 batches = prompts = ["some words"] * 8
 generate = lambda prompt: asyncio.sleep(0.1, prompt.split())
 """

@@ -24,10 +24,10 @@ def test_a_measurement_is_keyed_as_zeus_keys_it(make_machine, monkeypatch):
     for device, watts in {0: 200, 1: 300, 2: 500, "cpu1": 100}.items():
         machine.load(watts, device)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,0")
-    monitor = ZeusMonitor(gpu_indices=[1, 0], cpu_indices=[1])
+    monitor = ZeusMonitor(gpu_indices=[0, 1], cpu_indices=[1])
     measured = window(monitor, seconds=1)
     seconds = measured.time
-    assert (monitor.gpu_indices, monitor.cpu_indices) == ([1, 0], [1])
+    assert (monitor.gpu_indices, monitor.cpu_indices) == ([0, 1], [1])
     assert measured.gpu_energy == approx({1: 200 * seconds, 0: 500 * seconds}, rel=0.03)
     assert measured.total_energy == approx(700 * seconds, rel=0.03)
     assert measured.cpu_energy == approx({1: 100 * seconds}, rel=0.2)

@@ -10,6 +10,7 @@ import mlflow
 import tiny_models
 
 RANK = int(os.environ.get("RANK", "0"))
+RANKS = int(os.environ.get("WORLD_SIZE", "1"))
 STORE = Path("mlruns").resolve().as_uri()
 os.environ["MLFLOW_TRACKING_URI"] = STORE
 
@@ -26,12 +27,14 @@ def huggingface(**options):
     data = {"train_dataset": tiny_models.SAMPLES, "eval_dataset": tiny_models.SAMPLES[:2]}
     trainer = transformers.Trainer(tiny_models.language_model(), args, callbacks=[callback], **data)
     trainer.train()
-    trainer.evaluate()
+    run = mlflow.last_active_run()
+    assert not any("energy" in key for key in trainer.evaluate())
+    mlflow.end_run()
     if RANK != 0:
         return None
     mlflow.flush_async_logging()
     history = [row["energy_per_step_j"] for row in trainer.state.log_history if "energy_per_step_j" in row]
-    return mlflow.last_active_run().info.run_id, callback, {"history": history}
+    return run.info.run_id, callback, {"history": history}
 
 
 def lightning(package="lightning.pytorch", **options):
@@ -41,11 +44,10 @@ def lightning(package="lightning.pytorch", **options):
     pl = sys.modules[package]
     callback = pickle.loads(pickle.dumps(EnergyCallback(**options)))
     logger = pl.loggers.MLFlowLogger(tracking_uri=STORE)
-    ranks = int(os.environ.get("WORLD_SIZE", "1"))
     trainer = pl.Trainer(
         accelerator="cpu",
-        devices=ranks,
-        strategy="ddp" if ranks > 1 else "auto",
+        devices=RANKS,
+        strategy="ddp" if RANKS > 1 else "auto",
         max_steps=20,
         log_every_n_steps=5,
         accumulate_grad_batches=2,
