@@ -54,7 +54,8 @@ def describe(result: Mapping[str, Any]) -> str:
     joules = _joules(result["energy_j"], result)
     text = f"{joules} +/- {_number(result['energy_err_j'], 2)} J in {_figure(result['duration_s'])} s"
     provisional = [] if result["final"] else ["provisional"]
-    return ", ".join([text, *_labels(result), *provisional, *result["warning_codes"]])
+    codes = [code for code in result["warning_codes"] if code != "estimated"]  # The label says that.
+    return ", ".join([text, *_labels(result), *provisional, *codes])
 
 
 def _row(name: str, summary: Mapping[str, Any]) -> tuple[str, ...]:

@@ -147,13 +147,13 @@ class _Reader:
     def __init__(self, session: Session, gpus: list[int] | None, cpus: list[int] | None) -> None:
         self._handle = session._handle
         self._warned: set[str] = set()
-        meters = [meter for meter in self._handle.status()["meters"] if meter["counted"]]
+        status = self._handle.status()
+        meters = [meter for meter in status["meters"] if meter["counted"]]
         ids = [meter["id"] for meter in meters if meter["kind"] == "gpu"]
         indices = list(range(len(ids)) if gpus is None else dict.fromkeys(gpus))
         if len(indices) != len(ids):
-            raise ValueError(
-                f"the GPUs {indices} share {len(ids)} meters: name each card once in gpu_indices"
-            )
+            cause = " ".join(status["warnings"]) or "MIG slices of one card share its meter: name only one."
+            raise ValueError(f"only {len(ids)} of the GPUs {indices} can be measured. {cause}")
         self.gpu_ids = dict(zip(indices, ids))
         metered = sorted({meter["index"] for meter in meters if meter["kind"] == "cpu"})
         self.sockets = metered if cpus is None else cpus

@@ -31,7 +31,7 @@ ROW = {
         ({}, "1235 +/- 0.35 J in 2.50 s"),
         ({"energy_j": 0.41234, "final": False}, "0.412 +/- 0.35 J in 2.50 s, provisional"),
         ({"source": "estimated", "energy_err_j": 617}, "~1200 +/- 620 J in 2.50 s, estimated"),
-        ({"source": "mixed"}, "~1200 +/- 0.35 J in 2.50 s, partly estimated"),
+        ({"source": "mixed", "warning_codes": ["estimated"]}, "~1200 +/- 0.35 J in 2.50 s, partly estimated"),
         ({"partial": True, "warning_codes": ["lost"]}, "1235 +/- 0.35 J in 2.50 s, partial, lost"),
         ({"energy_j": None}, "not measured"),
     ],
