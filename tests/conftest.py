@@ -1,12 +1,16 @@
 """What all end-to-end tests share. BUILD_DIR names the build under test (default: build)."""
 
+import contextlib
 import os
-from pathlib import Path
+import shutil
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD_DIR = (ROOT / (os.environ.get("BUILD_DIR") or "build")).resolve()
+from simulator import BUILD_DIR, Machine
+
+pytest.register_assert_rewrite("harness")
+from harness import json_of, wait_until  # noqa: E402
+
 os.environ["BUILD_DIR"] = str(BUILD_DIR)
 
 # The caller's settings must not change what a test sees.
@@ -20,3 +24,40 @@ def isolated_environment(monkeypatch, tmp_path_factory):
         if name.startswith(FOREIGN_PREFIXES) or name in FOREIGN_NAMES:
             monkeypatch.delenv(name)
     monkeypatch.setenv("JOULEMARK_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def known_cards(tmp_path_factory):
+    """A home folder that knows the simulator's H100s to be sturdy, which spares each test a first use."""
+    with Machine("h100", gpus=8) as machine:
+
+        def all_known():
+            return all(meter["reading_disturbs"] is False for meter in json_of(machine, "doctor")["meters"])
+
+        wait_until(all_known)
+        return shutil.copytree(machine.home, tmp_path_factory.mktemp("known") / "home")
+
+
+@pytest.fixture
+def make_machine(request):
+    """Makes simulated machines that end with the test. known=False leaves the H100s untested."""
+    with contextlib.ExitStack() as machines:
+
+        def make(*presets, known=True, **keys):
+            machine = machines.enter_context(Machine(*presets, **keys))
+            if known and keys.get("gpus") != 0 and set(presets) <= {"h100"}:
+                shutil.copytree(request.getfixturevalue("known_cards"), machine.home, dirs_exist_ok=True)
+            return machine
+
+        yield make
+
+
+@pytest.fixture
+def h100(make_machine):
+    return make_machine("h100")
+
+
+@pytest.fixture
+def no_meters(make_machine):
+    """As most cloud machines are. A run starts at once on it."""
+    return make_machine(gpus=0)
