@@ -3,7 +3,7 @@
 #   make            the command, the libraries and the Python package, in build/
 #   make demo       measure an example on this machine
 #   make test       all tests
-#   make bench      all benchmarks, as one table
+#   make bench      all benchmarks, as one table; ONLY=run picks by name
 #   make lint       formatters and linters
 #   make install    into PREFIX, below DESTDIR if that is set
 #   make clean
@@ -43,7 +43,8 @@ test: test-build
 	"$(PYTHON)" -m pytest $(PYTEST_FLAGS)
 
 bench: test-build
-	"$(PYTHON)" bench/table.py
+	scripts/setup.sh bench
+	"$(PYTHON)" bench/table.py $(ONLY)
 
 lint: test-build
 	scripts/setup.sh lint

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: scripts/setup.sh build|test|lint...
+# Usage: scripts/setup.sh build|test|bench|lint...
 # Installs the Debian or Ubuntu packages that those jobs need and this machine lacks. Where it cannot, it
 # names them and lets the job try: they may be somewhere that only CMake looks.
 set -eu
@@ -47,6 +47,9 @@ for job in "$@"; do
         need python3-pytest has_module pytest
         need python3-venv has_module ensurepip
         ;;
+    bench)
+        need time has_program /usr/bin/time
+        ;;
     lint)
         need git has_program git
         need clang-format has_program clang-format
@@ -55,7 +58,7 @@ for job in "$@"; do
         need shellcheck has_program shellcheck
         ;;
     *)
-        echo "setup: unknown job '$job'; use build, test or lint" >&2
+        echo "setup: unknown job '$job'; use build, test, bench or lint" >&2
         exit 2
         ;;
     esac

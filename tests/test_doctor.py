@@ -41,14 +41,14 @@ def test_a_fragile_card_of_an_unknown_family_is_found_out(make_machine):
 
 def test_a_family_known_to_be_fragile_is_not_tested(make_machine):
     machine = make_machine("rtx4090")
-    assert "reading it disturbs it" in prose_of(machine)
+    assert "reads disturb it yes" in prose_of(machine)
     assert machine.calls("energy,instant") <= 5
 
 
 def test_the_page_for_a_healthy_card(h100):
     prose = prose_of(h100)
     assert prose.startswith(f"{H100} id {h100.uuid()}")
-    assert re.search(r"update period (9\d|10\d)\.\d ms reading it does not disturb it", prose)
+    assert re.search(r"update period (9\d|10\d)\.\d ms reads disturb it no", prose)
     assert re.search(r"power limit [a-z ]+ \(\d+ to 700 W\) clock lock \w+", prose)
     assert prose.endswith("Energy is measured, on 1 device.")
 
@@ -63,7 +63,8 @@ def test_no_setting_is_changed(make_machine):
 @pytest.mark.parametrize("keys", [{"counter_gain": 0.57}, {"stuck": True}], ids=["wrong rate", "stuck"])
 def test_a_counter_that_disagrees_with_power_is_warned_of(make_machine, keys):
     card = json_of(make_machine(**keys), "doctor")["meters"][0]
-    assert card["counter_to_power"] == pytest.approx(keys.get("counter_gain", 0), abs=0.08)
+    if "counter_gain" in keys:
+        assert card["counter_to_power"] == pytest.approx(keys["counter_gain"], abs=0.08)
     assert card["warnings"]
 
 

@@ -66,7 +66,11 @@ def test_a_card_lost_during_the_run_keeps_its_energy_so_far(make_machine):
 
 @pytest.mark.parametrize(
     "fault",
-    [{"lost": True}, {"no_permission": True}, {"counter": "off", "power": "off", "instant": "off", "average": "off"}],
+    [
+        {"lost": True},
+        {"no_permission": True},
+        {"counter": "off", "power": "off", "instant": "off", "average": "off"},
+    ],
     ids=["lost", "forbidden", "neither energy nor power"],
 )
 def test_a_card_that_never_answers_is_named_before_the_work(make_machine, fault):
@@ -141,7 +145,9 @@ def test_ranks_on_one_fragile_card_share_their_readings(make_machine):
     machine.load(400)
     began = time.monotonic()
     with contextlib.ExitStack() as stack:
-        ranks = [stack.enter_context(started(machine, [JOULEMARK, "run", "--json", "sleep", 3])) for _ in range(4)]
+        ranks = [
+            stack.enter_context(started(machine, [JOULEMARK, "run", "--json", "sleep", 3])) for _ in range(4)
+        ]
         results = [json.loads(rank.out.drain()) for rank in ranks]
     assert machine.calls("energy,instant") <= 2 + (time.monotonic() - began) / 2
     for result in results:

@@ -46,7 +46,9 @@ def test_the_installed_command_measures_and_needs_only_libc(prefix, h100):
 def test_no_installed_text_names_the_checkout_or_the_first_prefix(prefix):
     texts = [path for path in prefix.rglob("*") if path.suffix in (".pc", ".cmake", ".h")]
     assert len(texts) == 4
-    assert [path for path in texts if str(ROOT) in path.read_text() or "first place" in path.read_text()] == []
+    assert [
+        path for path in texts if str(ROOT) in path.read_text() or "first place" in path.read_text()
+    ] == []
 
 
 def test_destdir_stages_an_install(tmp_path):

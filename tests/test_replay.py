@@ -101,7 +101,9 @@ def test_co2_and_cost_can_be_added_afterwards(recorded, no_meters, tmp_path):
     flags = ["--co2-per-kwh", 360, "--price-per-kwh", 36, "--out", tmp_path / "again.json"]
     assert joulemark(no_meters, "replay", recorded.path, *flags).returncode == 0
     result = json.loads((tmp_path / "again.json").read_text())
-    assert (result["co2_g"], result["cost"]) == pytest.approx((result["energy_j"] / 1e4, result["energy_j"] / 1e5))
+    assert (result["co2_g"], result["cost"]) == pytest.approx(
+        (result["energy_j"] / 1e4, result["energy_j"] / 1e5)
+    )
 
 
 def test_a_recording_survives_kill_9(h100, tmp_path):
@@ -135,7 +137,11 @@ def test_a_recording_cut_at_any_byte_gives_no_more_than_the_whole(recorded, no_m
 
 @pytest.mark.parametrize(
     "change",
-    [lambda data: data.replace(b"\n", b"\r\n"), lambda data: b"\xef\xbb\xbf" + data, lambda data: data + b"\n\n"],
+    [
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: b"\xef\xbb\xbf" + data,
+        lambda data: data + b"\n\n",
+    ],
     ids=["CRLF", "BOM", "blank lines"],
 )
 def test_a_recording_that_an_editor_saved(recorded, no_meters, tmp_path, change):
@@ -144,7 +150,9 @@ def test_a_recording_that_an_editor_saved(recorded, no_meters, tmp_path, change)
     assert replayed["energy_j"] == pytest.approx(recorded.result["energy_j"], rel=1e-4)
 
 
-@pytest.mark.parametrize("content", [b"", b"hello\n", b'{"schema": 1, "energy_j": 5}\n', bytes(range(256))], ids=len)
+@pytest.mark.parametrize(
+    "content", [b"", b"hello\n", b'{"schema": 1, "energy_j": 5}\n', bytes(range(256))], ids=len
+)
 def test_what_is_no_recording_is_refused(no_meters, tmp_path, content):
     (tmp_path / "other").write_bytes(content)
     assert_refused(joulemark(no_meters, "replay", "other", cwd=tmp_path), 1, "other")

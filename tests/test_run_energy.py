@@ -211,7 +211,9 @@ def test_an_estimate_is_announced_before_the_work_and_marked_everywhere(no_meter
 )
 def test_an_estimate_counts_the_whole_process_tree(no_meters, shape):
     one_j = measure(no_meters, *burn(0.3))["energy_j"]
-    assert measure(no_meters, "sh", "-c", shape, "sh", *burn(0.3))["energy_j"] == pytest.approx(2 * one_j, 0.15)
+    assert measure(no_meters, "sh", "-c", shape, "sh", *burn(0.3))["energy_j"] == pytest.approx(
+        2 * one_j, 0.15
+    )
     assert measure(no_meters, "sleep", "0.3")["energy_j"] < one_j / 5
 
 

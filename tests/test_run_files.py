@@ -22,7 +22,9 @@ def test_the_file_and_stdout_hold_the_same_result(no_meters, tmp_path):
 
 
 @pytest.mark.parametrize("flag", FILE_FLAGS)
-@pytest.mark.parametrize("path", ["absent/x", ".", "new/", "", "file/x", "/proc/x", "x" * 300, "loop", "astray"])
+@pytest.mark.parametrize(
+    "path", ["absent/x", ".", "new/", "", "file/x", "/proc/x", "x" * 300, "loop", "astray"]
+)
 def test_a_path_that_cannot_be_written_is_refused_before_anything_runs(no_meters, tmp_path, flag, path):
     (tmp_path / "file").touch()
     (tmp_path / "loop").symlink_to("loop")

@@ -45,7 +45,9 @@ def test_binary_streams_pass_untouched(h100):
 
 def test_a_missing_program_is_127_and_destroys_no_file(no_meters, tmp_path):
     earlier = script(tmp_path / "earlier.jsonl", b"precious")
-    assert_refused(joulemark(no_meters, "run", "--record", earlier, "no-such-program"), 127, "no-such-program")
+    assert_refused(
+        joulemark(no_meters, "run", "--record", earlier, "no-such-program"), 127, "no-such-program"
+    )
     assert earlier.read_text() == "precious"
 
 
@@ -60,7 +62,9 @@ def test_what_cannot_be_executed_is_126(no_meters, tmp_path):
     plain = script(tmp_path / "plain", b"echo hello\n", 0o644)
     foreign = script(tmp_path / "foreign", b"\x7fELF\x02\x01\x01\x00" + bytes(200))
     assert_refused(joulemark(no_meters, "run", plain), 126, "Permission denied")
-    assert_refused(joulemark(no_meters, "run", "plain", env={"PATH": str(tmp_path)}), 126, "Permission denied")
+    assert_refused(
+        joulemark(no_meters, "run", "plain", env={"PATH": str(tmp_path)}), 126, "Permission denied"
+    )
     assert_refused(joulemark(no_meters, "run", tmp_path), 126, "directory")
     done = joulemark(no_meters, "run", foreign)
     assert done.returncode == 126

@@ -89,19 +89,6 @@ static void name_gpus(const json_t *status) {
     }
 }
 
-static void announce(const struct cli_measurement *measurement) {
-    const json_t *status = measurement->status;
-    if (measurement->names_gpus) {
-        name_gpus(status);
-    }
-    cli_warn(status, NULL);
-    if (report_text_is(status, "source", "estimated")) {
-        cli_say("the figures will be an estimate from CPU time; joulemark doctor shows how to get a meter");
-    } else if (report_text_is(status, "source", "mixed")) {
-        cli_say("the CPU's part will be an estimate from CPU time");
-    }
-}
-
 static bool open_session(struct cli_measurement *measurement) {
     const jm_status status = jm_session_open(measurement->options, &measurement->session);
     if (status == JM_NO_METERS && measurement->no_estimate) {
@@ -115,7 +102,11 @@ int cli_measure_start(struct cli_measurement *measurement, const struct cli_chil
     if (!open_session(measurement)) {
         return CLI_EXIT_OWN_FAILURE;
     }
-    announce(measurement);
+    if (measurement->names_gpus) {
+        name_gpus(measurement->status);
+    }
+    /* They tell of an estimate, and of devices that will go unmeasured. */
+    cli_warn(measurement->status, NULL);
     if (!cli_children_catch_signals() ||
         !cli_check(jm_phase_begin(measurement->session, measurement->name, &measurement->phase))) {
         return CLI_EXIT_OWN_FAILURE;

@@ -69,10 +69,10 @@ static void print_sensor(const struct page *page, const json_t *meter) {
         row(page, "update period", "%s ms", report_figure(period_s * 1e3, 1).text);
     }
     const char *basis = report_text(meter, "disturbance_basis");
-    row(page, "reading it", "%s%s%s",
-        report_is_true(meter, "reading_disturbs")    ? "disturbs it"
-        : report_is_false(meter, "reading_disturbs") ? "does not disturb it"
-                                                     : "may or may not disturb it",
+    row(page, "reads disturb it", "%s%s%s",
+        report_is_true(meter, "reading_disturbs")    ? "yes"
+        : report_is_false(meter, "reading_disturbs") ? "no"
+                                                     : "unknown",
         *basis != '\0' ? ": " : "", basis);
     const double ratio = report_number(meter, "counter_to_power");
     if (!isnan(ratio)) {

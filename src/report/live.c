@@ -7,15 +7,16 @@
 /* Every healthy meter is read more often than this. */
 #define STALE_AFTER_S 1.5
 #define BAR_WIDTH 10
-#define COLUMN_WIDTH 9
+#define POWER_WIDTH 9
 
 static const struct {
     const char *key, *heading, *field, *unit;
+    int width;
 } columns[] = {
-    {"power_limit_w", "LIMIT", "limit", "W"},
-    {"busy_pct", "BUSY", "busy", "%"},
-    {"clock_mhz", "CLOCK", "clock", "MHz"},
-    {"temp_c", "TEMP", "temp", "C"},
+    {"power_limit_w", "LIMIT", "limit", "W", 7},
+    {"busy_pct", "BUSY", "busy", "%", 6},
+    {"clock_mhz", "CLOCK", "clock", "MHz", 9},
+    {"temp_c", "TEMP", "temp", "C", 5},
 };
 
 struct total {
@@ -46,19 +47,21 @@ static struct total total_of(const json_t *meters) {
     return total;
 }
 
-static void print_reasons(FILE *out, const char *lead, const json_t *meter) {
+/* False if the card is not throttled. */
+static bool print_reasons(FILE *out, const char *lead, const json_t *meter) {
     const json_t *reasons = json_object_get(json_object_get(meter, "health"), "throttle_reasons");
     for (size_t i = 0; i < json_array_size(reasons); i++) {
         fprintf(out, "%s%s", i == 0 ? lead : ",", report_text_of(json_array_get(reasons, i)));
     }
+    return json_array_size(reasons) > 0;
 }
 
-static void print_cell(FILE *out, double value, int decimals, const char *unit) {
+static void print_cell(FILE *out, int width, double value, int decimals, const char *unit) {
     struct report_figure cell = {"-"};
     if (!isnan(value)) {
         snprintf(cell.text, sizeof cell.text, "%.*f %s", decimals, value, unit);
     }
-    fprintf(out, " %*s", COLUMN_WIDTH, cell.text);
+    fprintf(out, " %*s", width, cell.text);
 }
 
 static void print_bar(FILE *out, double share) {
@@ -71,18 +74,17 @@ static void print_row(FILE *out, const json_t *meter, size_t name_width) {
     const json_t *health = json_object_get(meter, "health");
     const double power_w = report_number(meter, "power_w");
     fprintf(out, "%s%*s", name.text, (int)(name_width - report_width(name.text)), "");
-    print_cell(out, power_w, 1, "W");
+    print_cell(out, POWER_WIDTH, power_w, 1, "W");
     if (is_stale(meter)) {
         fprintf(out, "  stale: last read %.0f s ago", report_number(meter, "age_s"));
     } else if (json_is_object(health)) {
         for (size_t i = 0; i < JM_COUNT_OF(columns); i++) {
-            print_cell(out, report_number(health, columns[i].key), 0, columns[i].unit);
+            print_cell(out, columns[i].width, report_number(health, columns[i].key), 0, columns[i].unit);
         }
         const double share = power_w / report_number(health, "power_limit_w");
-        if (isfinite(share)) {
+        if (!print_reasons(out, "  throttled: ", meter) && isfinite(share)) {
             print_bar(out, share);
         }
-        print_reasons(out, "  throttled: ", meter);
     }
     fputs(report_is_true(meter, "counted") ? "\n" : "  not in the total\n", out);
 }
@@ -97,9 +99,9 @@ void report_live_table(FILE *out, const json_t *status) {
         name_width = width > name_width ? width : name_width;
         any_gpu = any_gpu || report_text_is(meter, "kind", "gpu");
     }
-    fprintf(out, "%-*s %*s", (int)name_width, "DEVICE", COLUMN_WIDTH, "POWER");
+    fprintf(out, "%-*s %*s", (int)name_width, "DEVICE", POWER_WIDTH, "POWER");
     for (size_t i = 0; any_gpu && i < JM_COUNT_OF(columns); i++) {
-        fprintf(out, " %*s", COLUMN_WIDTH, columns[i].heading);
+        fprintf(out, " %*s", columns[i].width, columns[i].heading);
     }
     fputc('\n', out);
     for (size_t i = 0; i < json_array_size(meters); i++) {
@@ -108,7 +110,7 @@ void report_live_table(FILE *out, const json_t *status) {
     const struct total total = total_of(meters);
     if (total.devices > 1) {
         fprintf(out, "%-*s", (int)name_width, "Total");
-        print_cell(out, total.power_w, 1, "W");
+        print_cell(out, POWER_WIDTH, total.power_w, 1, "W");
         fputs(total.partial ? "  partial\n" : "\n", out);
     }
 }

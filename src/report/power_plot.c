@@ -62,16 +62,17 @@ static void name_series(struct report_line *label, const json_t *result, const j
     const char *name = report_text(traced, "name");
     const bool estimated = report_is_true(traced, "estimated");
     const double energy_j = report_number(json_object_get(result, "devices"), name);
-    const size_t length = report_bytes_within(name, estimated ? NAME_WIDTH - 10 : NAME_WIDTH);
+    const bool needs_mark = estimated && strstr(name, "estimate") == NULL;
+    const size_t length = report_bytes_within(name, needs_mark ? NAME_WIDTH - 10 : NAME_WIDTH);
     snprintf(label->text, sizeof label->text, "%.*s%s: %s J%s", (int)length, name,
              name[length] != '\0' ? "…" : "", report_estimate(energy_j, 0, estimated).text,
-             estimated ? ", estimated" : "");
+             needs_mark ? ", estimated" : "");
 }
 
 static struct report_line subtitle_of(const json_t *result) {
     const double share = report_estimated_share(result);
     struct report_line line;
-    snprintf(line.text, sizeof line.text, "%s ± %s J in %s s, peak %s W; %s%s",
+    snprintf(line.text, sizeof line.text, "%s ± %s J in %s s, 100 ms peak %s W; %s%s",
              report_estimate(report_number(result, "energy_j"), 0, share).text,
              report_margin(report_number(result, "energy_err_j")).text,
              report_figure(report_number(result, "duration_s"), 1).text,
