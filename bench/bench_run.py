@@ -168,7 +168,9 @@ def cost_of(machine, command):
     cpu_s, wall_s = [], []
     quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     env = machine.env
-    for _ in range(15):
+    for gap in range(15):
+        # Back to back, every run would meet the counter at the same point of its step.
+        time.sleep(gap * 0.007)
         began = time.monotonic()
         _, status, usage = os.wait4(os.posix_spawnp(command[0], command, env, file_actions=quiet), 0)
         wall_s.append(time.monotonic() - began)

@@ -21,4 +21,5 @@ environment() {
 
 environment lint ruff=0.16
 environment nvml --no-deps cuda-nvml-dev
-environment ml pytorch-cpu transformers lightning mlflow-skinny accelerate pytest
+# Left to itself, the solver picks an httpx that transformers cannot import.
+environment ml pytorch-cpu transformers lightning mlflow-skinny accelerate pytest "httpx>=0.28"

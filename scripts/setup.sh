@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: scripts/setup.sh build|test|bench|lint...
+# Usage: scripts/setup.sh build|test|bench|lint|fuzz...
 # Installs the Debian or Ubuntu packages that those jobs need and this machine lacks. Where it cannot, it
 # names them and lets the job try: they may be somewhere that only CMake looks.
 set -eu
@@ -10,6 +10,7 @@ missing=
 has_program() { command -v "$1"; }
 has_header() { echo "#include <$1>" | "${CC:-cc}" -E -; }
 has_module() { "$python" -c "import $1"; }
+has_fuzzer() { ls "$(clang --print-runtime-dir)"/libclang_rt.fuzzer*; }
 
 # need PACKAGES CHECK...
 need() {
@@ -57,8 +58,11 @@ for job in "$@"; do
         need mypy has_program mypy
         need shellcheck has_program shellcheck
         ;;
+    fuzz)
+        need "clang libclang-rt-dev" has_fuzzer
+        ;;
     *)
-        echo "setup: unknown job '$job'; use build, test, bench or lint" >&2
+        echo "setup: unknown job '$job'; use build, test, bench, lint or fuzz" >&2
         exit 2
         ;;
     esac

@@ -89,12 +89,11 @@ def test_parts_are_true_and_add_up(recorded, no_meters):
         assert part["energy_per_unit_j"] is None
 
 
-def test_a_window_past_the_end_is_refused_or_cut_to_the_recording(recorded, no_meters):
-    done = joulemark(no_meters, "replay", recorded.path, "--from", "1h")
-    assert done.returncode in (1, 2)
-    assert_refused(done, done.returncode)
-    done = joulemark(no_meters, "replay", recorded.path, "--json", "--to", "1h")
-    assert done.returncode != 0 or json.loads(done.stdout)["duration_s"] < 60
+def test_a_part_past_the_end_is_refused_or_cut_with_a_warning(recorded, no_meters):
+    assert_refused(joulemark(no_meters, "replay", recorded.path, "--from", "1h"), 1, "lasts only")
+    cut = json_of(no_meters, "replay", recorded.path, "--to", "1h")
+    assert cut["duration_s"] == pytest.approx(recorded.result["duration_s"])
+    assert "range_cut" in cut["warning_codes"]
 
 
 def test_co2_and_cost_can_be_added_afterwards(recorded, no_meters, tmp_path):

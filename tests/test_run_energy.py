@@ -8,9 +8,11 @@ import pytest
 from harness import H100, assert_refused, assert_true_to, joulemark, measure, python, summary_of
 from simulator import Zone, dies, laptop, server, simload
 
-RESULT_FIELDS = """schema name host started_at duration_s energy_j avg_w samples gpu_energy_j cpu_energy_j peak_w
-    units energy_per_unit_j energy_err_j source devices meters gpu warnings warning_codes partial final
-    exit_code attribution co2_g cost""".split()
+RESULT_FIELDS = """
+    schema name host started_at duration_s energy_j avg_w samples gpu_energy_j cpu_energy_j peak_w units
+    energy_per_unit_j energy_err_j source devices meters gpu warnings warning_codes partial final exit_code
+    attribution co2_g cost
+"""
 
 
 def burn(cpu_s):
@@ -25,7 +27,7 @@ def significant_digits(text):
 def test_a_result_has_every_field_and_they_agree(h100):
     before = time.time()
     result = measure(h100, *simload("500:1"))
-    assert set(RESULT_FIELDS) <= set(result)
+    assert set(RESULT_FIELDS.split()) <= set(result)
     assert_true_to(result, h100.true_energy(result), 0.01)
     assert before < result["started_at"] < result["started_at"] + result["duration_s"] < time.time()
     assert result["duration_s"] >= 1

@@ -154,8 +154,10 @@ def test_the_command_still_dies_of_a_closed_pipe(no_meters):
 
 def test_json_waits_for_a_full_pipe_that_the_command_left_non_blocking(no_meters):
     filler = python(
-        "import os, sys\nos.set_blocking(1, False)\n"
-        "try:\n    while True: os.write(1, b'\\n')\nexcept BlockingIOError:\n    print(os.getpid(), file=sys.stderr)"
+        "import os, sys\n"
+        "os.set_blocking(1, False)\n"
+        "try:\n    while True: os.write(1, b'\\n')\n"
+        "except BlockingIOError:\n    print(os.getpid(), file=sys.stderr)"
     )
     with started(no_meters, [JOULEMARK, "run", "--json", *filler]) as process:
         pid = process.err.expect(r"(?m)^(\d+)\n")[1]
