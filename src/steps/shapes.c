@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 
+#define LONGEST_CLUE ((size_t)4)
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* Every line that matters holds one of these, in any case. '0' is any digit. At most 64 characters in all. */
@@ -32,13 +33,19 @@ void jm_shapes_init(struct jm_shapes *shapes) {
     }
 }
 
-/* Shift-and search, for all clues at once. */
+/* Shift-and search for all clues at once, in both halves of the line side by side. Adding is one instruction with
+ * the shift, and it carries only after a match. */
 static bool has_clue(const struct jm_shapes *shapes, const char *text, size_t length) {
-    uint64_t matching = 0;
+    const size_t half = length > 2 * LONGEST_CLUE ? length / 2 + LONGEST_CLUE : length;
+    const unsigned char *front = (const unsigned char *)text;
+    const unsigned char *back = front + length - half;
+    uint64_t in_front = 0;
+    uint64_t in_back = 0;
     uint64_t matched = 0;
-    for (size_t i = 0; i < length; i++) {
-        matching = (matching << 1 | shapes->clues.starts) & shapes->clues.letters[(unsigned char)text[i]];
-        matched |= matching;
+    for (size_t i = 0; i < half; i++) {
+        in_front = (in_front * 2 + shapes->clues.starts) & shapes->clues.letters[front[i]];
+        in_back = (in_back * 2 + shapes->clues.starts) & shapes->clues.letters[back[i]];
+        matched |= in_front | in_back;
     }
     return (matched & shapes->clues.ends) != 0;
 }

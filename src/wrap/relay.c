@@ -11,6 +11,7 @@
 /* After the job's end, helpers such as tee may still be writing. */
 #define GRACE_NS (100 * JM_MS)
 #define MOST_LEFT_IN_PIPE ((uint64_t)2 << 20)
+#define FLOOD_LOT_BYTES ((size_t)768 << 10)
 #define FINAL_WAIT_NS (2 * JM_S)
 
 static const char BURST_WARNING[] = "joulemark: warning: step lines arrive in bursts, so each gets its "
@@ -47,15 +48,15 @@ static uint64_t waiting_bytes(const struct wrap_relay *relay) {
     return bytes;
 }
 
-/* At such a rate the limit would be reached again before any line had its final figure. */
-static bool is_flooded(struct wrap_relay *relay, int64_t now_ns) {
+/* In a flood, the limit would be reached again before any line had its final figure. Smaller lots are then faster. */
+static bool is_too_much_waiting(struct wrap_relay *relay, int64_t now_ns) {
     if (now_ns >= relay->period_ends_ns) {
         relay->period_bytes[1] = now_ns < relay->period_ends_ns + WRAP_HOLD_NS ? relay->period_bytes[0] : 0;
         relay->period_bytes[0] = 0;
         relay->period_ends_ns = now_ns + WRAP_HOLD_NS;
     }
-    return waiting_bytes(relay) > WRAP_MOST_WAITING || relay->period_bytes[0] > WRAP_MOST_WAITING ||
-           relay->period_bytes[1] > WRAP_MOST_WAITING;
+    const bool flood = relay->period_bytes[0] > WRAP_MOST_WAITING || relay->period_bytes[1] > WRAP_MOST_WAITING;
+return waiting_bytes(relay) > (flood ? FLOOD_LOT_BYTES : WRAP_MOST_WAITING);
 }
 
 /* The outbox whose bytes share a place with our own on that stream. */
@@ -72,11 +73,15 @@ static void warn_of_bursts(struct wrap_relay *relay) {
 }
 
 static void send_ready(struct wrap_relay *relay, int64_t now_ns, bool hurry) {
-    hurry = is_flooded(relay, now_ns) || hurry;
+    hurry = is_too_much_waiting(relay, now_ns) || hurry;
     wrap_queue_serve(&relay->queue, now_ns, hurry);
     for (int i = 0; i < WRAP_STREAMS; i++) {
         struct wrap_outbox *outbox = &relay->outboxes[i];
         uint64_t end = outbox->received;
+if (outbox->sent == end) {
+wrap_outbox_flush(outbox);
+continue;
+}
         /* A '\n' may yet follow a last '\r', and fields go before both. */
         if (!relay->channels[i].ended && now_ns < relay->read_ns[i] + WRAP_HOLD_NS) {
             const uint64_t before = wrap_outbox_before_returns(outbox, end);
