@@ -96,10 +96,11 @@ def test_a_closed_reader_does_not_end_the_job(machine, tmp_path):
 
 def test_a_stalled_reader_does_not_block_a_signal(machine, tmp_path):
     job = python("print('x' * 300_000); open('ready', 'w'); time.sleep(600)")
-    with start(machine, *job, stdout=subprocess.PIPE, cwd=tmp_path) as process:
+    with start(machine, "--out", "result", *job, stdout=subprocess.PIPE, cwd=tmp_path) as process:
         wait_for((tmp_path / "ready").exists)
         process.terminate()
         assert process.wait(PATIENCE_S) == -signal.SIGTERM
+    assert '"exit_code": 143' in (tmp_path / "result").read_text()
 
 
 def test_a_full_disk_leaves_whole_rows_and_a_warning(machine):

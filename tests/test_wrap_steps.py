@@ -166,6 +166,17 @@ def test_bad_flags_are_refused_before_anything_runs(machine, tmp_path, flags):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_run_that_cannot_start_leaves_the_last_step_file(machine):
+    (machine.folder / "steps.jsonl").write_text('{"step": 7}\n')
+    done = wrap(machine, ["true"], "--gpus", "5")
+    assert (done.status, done.column("step")) == (125, [7])
+
+
+def test_a_short_step_after_validation_keeps_only_its_own_time(machine):
+    done = wrap(machine, script("step 1", "500:1", "step 2", "300:0.7", "val_loss 2.0", "500:0.3", "step 3"))
+    assert done.rows[2]["energy_j"] == pytest.approx(150, rel=0.2)
+
+
 def test_the_costliest_steps_are_listed_and_drawn(machine, tmp_path):
     job = script("step 1", "300:0.2", "step 2", "600:0.8", "step 3", "300:0.2", "step 4")
     done = wrap(

@@ -33,11 +33,7 @@ static int prepare(struct cli_wrapping *wrapping, const struct cli_args *args) {
     failure = failure != 0 ? failure : cli_measure_prepare(measurement, args);
     const struct cli_outfile *const files[] = {&wrapping->rows_path, &measurement->record,
                                                &measurement->outputs.out, &measurement->outputs.plot};
-    if (failure == 0 && (!cli_outfiles_differ(files, JM_COUNT_OF(files)) ||
-                         (wrapping->rows_path.flag != NULL && !cli_wrapping_open_rows(wrapping, false)))) {
-        return CLI_EXIT_OWN_FAILURE;
-    }
-    return failure;
+    return failure != 0 || cli_outfiles_differ(files, JM_COUNT_OF(files)) ? failure : CLI_EXIT_OWN_FAILURE;
 }
 
 static void report_steps(const struct wrap *wrap) {
@@ -66,6 +62,10 @@ static int run(const struct cli_args *args) {
     int failure = prepare(wrapping, args);
     failure = failure != 0 ? failure : cli_wrapping_start(wrapping, args);
     if (failure == 0) {
+        /* Only now, so that a run that cannot start leaves the last one's file. */
+        if (wrapping->rows_path.flag != NULL) {
+            cli_wrapping_open_rows(wrapping, false);
+        }
         cli_wrapping_follow(
             wrapping, &(struct wrap_listener){.on_row = on_row, .on_pause = on_pause, .context = &wrap});
         cli_wrapping_close_rows(wrapping);

@@ -71,6 +71,17 @@ static bool is_asked_to_end(void) {
     return asked;
 }
 
+/* The streams are stuck, but a result that goes to a file can still be saved. */
+_Noreturn static void give_up(struct cli_measurement *measurement) {
+    measurement->outputs.json = false;
+    jm_session_close(measurement->session);
+    measurement->result = cli_result(measurement->session, measurement->phase);
+    if (measurement->result != NULL && !cli_outfile_is_stdout(&measurement->outputs.out)) {
+        cli_outputs_write(&measurement->outputs, measurement->result);
+    }
+    cli_exit_like(&measurement->child);
+}
+
 static void await_relay(struct cli_wrapping *wrapping) {
     struct pollfd waits[] = {{.fd = wrap_relay_stop(&wrapping->relay), .events = POLLIN},
                              {.fd = cli_signals_descriptor(), .events = POLLIN}};
@@ -82,7 +93,7 @@ static void await_relay(struct cli_wrapping *wrapping) {
             latest_ns = jm_min_ns(latest_ns, now_ns + PATIENCE_NS);
         }
         if (now_ns >= latest_ns) {
-            cli_exit_like(&wrapping->measurement.child);
+            give_up(&wrapping->measurement);
         }
         poll(waits, JM_COUNT_OF(waits), latest_ns == JM_NEVER ? -1 : 100);
     }

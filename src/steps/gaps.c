@@ -91,15 +91,18 @@ static struct jm_progress add_own(struct jm_gaps *gaps, const struct jm_marker *
     if (marker->step > last->step) {
         return rise(gaps, marker);
     }
-    const bool new_epoch = last->epoch >= 0 && marker->epoch > last->epoch;
+    /* A bar that moves step by step may get the next epoch's title before it is emptied. */
+    const bool retitled = marker->bar && gaps->stride > 0 && gaps->stride < last->step;
+    const bool new_epoch = last->epoch >= 0 && marker->epoch > last->epoch && !retitled;
     if (marker->step == last->step ? !new_epoch : is_straggler(gaps, marker)) {
         return NO_PROGRESS;
     }
     const int64_t steps = steps_across_epochs(gaps, marker);
     const int64_t stride = gaps->stride;
+    const bool between_epochs = marker->bar && marker->step == 0 && last->step == last->total;
     const struct jm_progress progress = start(gaps, marker, steps);
     gaps->stride = stride;
-    return progress;
+    return between_epochs ? (struct jm_progress){.advance = JM_ADVANCE_PAUSE} : progress;
 }
 
 /* A log may print two counters, such as a bar and a line now and then. Windows follow the finer one. */

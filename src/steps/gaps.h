@@ -7,8 +7,9 @@
 #define JM_GAPS_RECENT 3
 
 enum jm_advance {
-    JM_ADVANCE_NONE, /* another rank, a redraw, or a second counter: the window stays open */
-    JM_ADVANCE_OPEN, /* a window starts here, but the steps before it cannot be counted */
+    JM_ADVANCE_NONE,  /* another rank, a redraw, or a second counter: the window stays open */
+    JM_ADVANCE_OPEN,  /* a window starts here, but the steps before it cannot be counted */
+    JM_ADVANCE_PAUSE, /* the window stays open, but no step has run in it yet */
     JM_ADVANCE_STEPS
 };
 

@@ -26,11 +26,12 @@ struct jm_scanner;
 struct jm_scanner *jm_scanner_new(const struct jm_pattern *pattern, jm_scan_handler *handler, void *context);
 void jm_scanner_free(struct jm_scanner *scanner);
 
-/* Feeds bytes that arrived together. A line that is redrawn with '\r' gives a marker for the last redraw of
- * each feed, ended or not, if its step is new; and one when it ends, if it has had none for its last step. */
-void jm_scanner_feed(struct jm_scanner *scanner, int stream, const char *bytes, size_t length);
+/* Feeds bytes that arrived together on the stream with that index. A line that is redrawn with '\r' gives a
+ * marker for the last redraw of each feed, ended or not, if its step is new; and one when it ends, if it has
+ * had none for its last step. */
+void jm_scanner_feed(struct jm_scanner *scanner, int index, const char *bytes, size_t length);
 
 /* Ends the stream's last line, if it lacks a newline. */
-void jm_scanner_finish(struct jm_scanner *scanner, int stream);
+void jm_scanner_finish(struct jm_scanner *scanner, int index);
 
 #endif

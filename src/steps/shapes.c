@@ -33,8 +33,8 @@ void jm_shapes_init(struct jm_shapes *shapes) {
     }
 }
 
-/* Shift-and search for all clues at once, in both halves of the line side by side. Adding is one instruction with
- * the shift, and it carries only after a match. */
+/* Shift-and search for all clues at once, in both halves of the line side by side. Adding is one instruction
+ * with the shift, and it carries only after a match. */
 static bool has_clue(const struct jm_shapes *shapes, const char *text, size_t length) {
     const size_t half = length > 2 * LONGEST_CLUE ? length / 2 + LONGEST_CLUE : length;
     const unsigned char *front = (const unsigned char *)text;

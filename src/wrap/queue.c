@@ -69,7 +69,7 @@ static const struct wrap_window *measured_window(const struct wrap_queue *queue,
 static void add_to_line(struct wrap_queue *queue, const struct wrap_entry *entry) {
     struct wrap_line_sum *sum = &queue->sums[entry->stream];
     if (sum->line != entry->line) {
-        *sum = (struct wrap_line_sum){.line = entry->line};
+        *sum = (struct wrap_line_sum){.line = entry->line, .source = "measured"};
     }
     const struct wrap_window *window = measured_window(queue, entry);
     if (window != NULL) {

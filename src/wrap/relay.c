@@ -48,15 +48,17 @@ static uint64_t waiting_bytes(const struct wrap_relay *relay) {
     return bytes;
 }
 
-/* In a flood, the limit would be reached again before any line had its final figure. Smaller lots are then faster. */
+/* In a flood, the limit would be reached again before any line had its final figure. Smaller lots are then
+ * faster. */
 static bool is_too_much_waiting(struct wrap_relay *relay, int64_t now_ns) {
     if (now_ns >= relay->period_ends_ns) {
         relay->period_bytes[1] = now_ns < relay->period_ends_ns + WRAP_HOLD_NS ? relay->period_bytes[0] : 0;
         relay->period_bytes[0] = 0;
         relay->period_ends_ns = now_ns + WRAP_HOLD_NS;
     }
-    const bool flood = relay->period_bytes[0] > WRAP_MOST_WAITING || relay->period_bytes[1] > WRAP_MOST_WAITING;
-return waiting_bytes(relay) > (flood ? FLOOD_LOT_BYTES : WRAP_MOST_WAITING);
+    const bool flood =
+        relay->period_bytes[0] > WRAP_MOST_WAITING || relay->period_bytes[1] > WRAP_MOST_WAITING;
+    return waiting_bytes(relay) > (flood ? FLOOD_LOT_BYTES : WRAP_MOST_WAITING);
 }
 
 /* The outbox whose bytes share a place with our own on that stream. */
@@ -78,10 +80,10 @@ static void send_ready(struct wrap_relay *relay, int64_t now_ns, bool hurry) {
     for (int i = 0; i < WRAP_STREAMS; i++) {
         struct wrap_outbox *outbox = &relay->outboxes[i];
         uint64_t end = outbox->received;
-if (outbox->sent == end) {
-wrap_outbox_flush(outbox);
-continue;
-}
+        if (outbox->sent == end) {
+            wrap_outbox_flush(outbox);
+            continue;
+        }
         /* A '\n' may yet follow a last '\r', and fields go before both. */
         if (!relay->channels[i].ended && now_ns < relay->read_ns[i] + WRAP_HOLD_NS) {
             const uint64_t before = wrap_outbox_before_returns(outbox, end);

@@ -111,20 +111,19 @@ bool wrap_windows_refresh(struct wrap_windows *windows, uint64_t number, int64_t
     return window->figures.final;
 }
 
-/* Everything up to the last validation or checkpoint line is other work. But where steps are logged only now
- * and then, or that line comes in mid-step, too little time is left for the steps: they must have run before
- * it. */
+/* Everything up to the last validation or checkpoint line is other work, unless that leaves too little time
+ * for the steps. Then some ran before it: steps are logged only now and then, or after their validation. */
 static void set_other_apart(const struct wrap_windows *windows, struct wrap_stretch *stretch, int64_t steps) {
-    const int64_t left_ns = stretch->to_ns - windows->other_ns;
-    const double needed_s = pace_s(windows) * (double)steps;
+    const double whole_s = jm_seconds(stretch->to_ns - stretch->from_ns);
+    const double left_s = jm_seconds(stretch->to_ns - windows->other_ns);
+    const double needed_s = fmin(pace_s(windows) * (double)steps, whole_s);
+    const bool pace_holds = steps > 1 && needed_s < whole_s;
     stretch->other_from_ns = stretch->from_ns;
     stretch->other_to_ns = windows->other_ns;
-    if (jm_seconds(left_ns) < needed_s * (steps > 1 ? 0.75 : 0.5)) {
-        const double missing_s =
-            fmin(needed_s, jm_seconds(stretch->to_ns - stretch->from_ns)) - jm_seconds(left_ns);
+    if (left_s < needed_s * (pace_holds ? 0.75 : 0.1)) {
         stretch->other_from_ns =
-            jm_min_ns(stretch->from_ns + jm_nanoseconds(missing_s), stretch->other_to_ns);
-    } else if (left_ns < TOGETHER_NS) {
+            jm_min_ns(stretch->from_ns + jm_nanoseconds(needed_s - left_s), stretch->other_to_ns);
+    } else if (left_s < jm_seconds(TOGETHER_NS)) {
         stretch->other_to_ns = stretch->to_ns; /* nothing shows how long the steps took */
     }
 }
@@ -134,7 +133,7 @@ static void add_other(struct wrap_windows *windows, const struct jm_marker *mark
     if (window == NULL || now_ns - jm_max_ns(window->last_line_ns, windows->other_ns) < TOGETHER_NS) {
         return;
     }
-    const bool goes_on = marker->step >= 0 && marker->step < marker->total - 1 && marker->bar;
+    const bool goes_on = marker->step > 0 && marker->step < marker->total - 1 && marker->bar;
     const bool worth_a_cut = !goes_on && windows->other_cuts < MOST_OTHER_CUTS;
     windows->other_cuts += worth_a_cut;
     windows->other_ns = worth_a_cut ? cut(windows, "other", now_ns) : now_ns;
@@ -151,9 +150,8 @@ static bool start_window(struct wrap_windows *windows, int64_t steps, int64_t no
     }
     windows->other_ns = 0;
     windows->other_cuts = 0;
-    return jm_array_push(
-        &windows->kept,
-        (struct wrap_window){.stretch = stretch, .first_line_ns = now_ns, .last_line_ns = now_ns});
+    const struct wrap_window window = {.stretch = stretch, .first_line_ns = now_ns, .last_line_ns = now_ns};
+    return jm_array_push(&windows->kept, window);
 }
 
 static void join_window(struct wrap_windows *windows, struct wrap_window *window, int64_t now_ns) {
@@ -176,10 +174,11 @@ static bool took_its_time(const struct wrap_windows *windows, int64_t steps, int
 struct wrap_share wrap_windows_add(struct wrap_windows *windows, const struct jm_marker *marker,
                                    int64_t now_ns) {
     const struct jm_progress progress = jm_gaps_add(&windows->gaps, marker);
-    if (marker->kind == JM_MARKER_OTHER || marker->kind == JM_MARKER_RESUME) {
+    if (marker->kind == JM_MARKER_OTHER || marker->kind == JM_MARKER_RESUME ||
+        progress.advance == JM_ADVANCE_PAUSE) {
         add_other(windows, marker, now_ns);
     }
-    if (progress.advance == JM_ADVANCE_NONE) {
+    if (progress.advance == JM_ADVANCE_NONE || progress.advance == JM_ADVANCE_PAUSE) {
         return (struct wrap_share){0};
     }
     const int64_t steps =

@@ -1,4 +1,5 @@
-/* Gaps between step lines. For each marker: the steps it closes, "^" if it only opens a window, or "." */
+/* Gaps between step lines. For each marker: the steps it closes, "^" if it only opens a window, "_" for a
+ * pause, or "." */
 #include "steps/gaps.h"
 #include "steps/scanner.h"
 
@@ -22,7 +23,10 @@ static void tell(void *context, const struct jm_scan_event *event) {
     if (progress.advance == JM_ADVANCE_STEPS) {
         snprintf(end, 32, "%" PRId64 "%s ", progress.steps, progress.leap ? "?" : "");
     } else {
-        snprintf(end, 32, "%s ", progress.advance == JM_ADVANCE_OPEN ? "^" : ".");
+        snprintf(end, 32, "%s ",
+                 progress.advance == JM_ADVANCE_OPEN    ? "^"
+                 : progress.advance == JM_ADVANCE_PAUSE ? "_"
+                                                        : ".");
     }
 }
 
@@ -50,7 +54,9 @@ static void an_epoch_restart_counts_what_was_left(void **state) {
     assert_gaps("step 0/3\nstep 1/3\nstep 2/3\nstep 0/3\nstep 1/3\n", "^ 1 1 1 1 ");
     assert_gaps("step 1\nstep 2\nstep 3\nstep 1\nstep 2\nstep 3\nstep 1\n", "^ 1 1 1 1 1 1 ");
     assert_gaps("Epoch 1/9\n50/50 - 2s - loss: 0.4\nEpoch 2/9\n50/50 - 2s - loss: 0.3\n", "^ 50 ");
-    assert_gaps(BAR("1/2") BAR("2/2") BAR("0/2") BAR("1/2"), "^ 1 ^ 1 ");
+    assert_gaps(BAR("1/2") BAR("2/2") BAR("0/2") BAR("1/2"), "^ 1 _ 1 ");
+    assert_gaps(BAR("1/9") BAR("2/9") BAR("0/9") BAR("1/9"), "^ 1 ^ 1 ");
+    assert_gaps(BAR("1/2") BAR("2/2") "Epoch 1: 9%|#| 2/2 [00:01<00:09]\n", "^ 1 . ");
 }
 
 static void steps_that_the_log_does_not_show_are_not_guessed(void **state) {

@@ -71,8 +71,7 @@ static void plain_counters_need_nothing_else(void **state) {
         "5|[step=5/9]",
         "5|training step 5",
         "5|\xef\xbb\xbfstep 5",
-        "5|step\xc2\xa0"
-        "5",
+        "5|step\302\2405",
     };
     check(logs, JM_COUNT_OF(logs));
 }
@@ -212,8 +211,7 @@ static void bars_count_only_when_they_train(void **state) {
         "o|Epoch 1/5 [Val]:  45%|####5     | 9/20 [00:04<00:05, 2.1it/s, loss=0.3]",
         "9| 9%|#| 9/100 [00:04<00:40]\no|25%|#| 1/4 [00:01<00:03]\033[A\n10|10%|#| 10/100 [00:09<00:40]",
         "500|100%|#| 500/500 [00:04<00:00]\n1| 1%| | 1/100 [00:01<01:40]",
-        "-|Epoch 1/2\n90|90/90 - 2s - loss: 0.4\no|20/20 - 1s - loss: 0.5\n-|Epoch 2/2\n90|90/90 - 2s - "
-        "loss: 0.3",
+        "-|Epoch 1/2\n90|90/90 - loss: 0.4\no|20/20 - loss: 0.5\n-|Epoch 2/2\n90|90/90 - loss: 0.3",
         "3|\r 2%| | 2/100 [00:02<01:38]\r 3%| | 3/100 [00:03<01:37]\r    \r{'loss': 0.3}",
     };
     check(logs, JM_COUNT_OF(logs));
