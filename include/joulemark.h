@@ -188,6 +188,13 @@ double jm_summary_figure(const jm_summary *summary, size_t row, jm_total figure)
 /* {name: summary}, with quartiles and warnings. */
 jm_status jm_summary_json(const jm_summary *summary, char **json);
 
+/* ---- Comparisons ---- */
+
+/* Judges runs as `joulemark compare` does. request is {"commands": [{"name", "runs": [results]}]}, and may
+ * have "baseline", "idle_w", "idle_after_w", "limit_pct", "locked_mhz", "until_pct" and "max_runs". The
+ * answer is one block of that command's JSON; docs/comparisons.md lists the fields. Needs no session. */
+jm_status jm_compare_json(const char *request, char **json);
+
 #ifdef __cplusplus
 }
 #endif

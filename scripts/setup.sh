@@ -46,6 +46,7 @@ for job in "$@"; do
         need g++ has_program "${CXX:-c++}"
         need pkg-config has_program pkg-config
         need python3-pytest has_module pytest
+        need python3-scipy has_module scipy
         need python3-venv has_module ensurepip
         ;;
     bench)
