@@ -14,10 +14,18 @@ format_c() {
     files '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
 }
 
-# One file a process: clang-tidy 14 carries analyser state from one to the next.
+# clang-tidy 14 carries analyser state from one compilation to the next, so each process gets one file, and
+# each file one entry in the database.
 tidy_c() {
-    sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -u |
-        xargs -d '\n' -n 1 -P "${JOBS:-2}" clang-tidy --quiet -p "$build" 2>&1 |
+    mkdir -p "$build/lint"
+    "${PYTHON:-python3}" - "$build" <<'END' |
+import json, sys
+entries = {entry["file"]: entry for entry in json.load(open(sys.argv[1] + "/compile_commands.json"))}
+with open(sys.argv[1] + "/lint/compile_commands.json", "w") as database:
+    json.dump(list(entries.values()), database)
+print(*sorted(entries), sep="\n")
+END
+        xargs -d '\n' -n 1 -P "${JOBS:-2}" clang-tidy --quiet -p "$build/lint" 2>&1 |
         sed '/^[0-9]* warnings\{0,1\} generated\.$/d'
 }
 

@@ -117,6 +117,11 @@ def test_only_the_jobs_cards_are_measured_and_their_uuids_are_printed(make_machi
     assert_true_to(result, machine.true_energy(result, 3), 0.03)
 
 
+def test_a_cgroup_that_shows_the_jobs_card_as_index_0(h100):
+    result = measure(h100, "true", env={"CUDA_VISIBLE_DEVICES": "3"})
+    assert [meter["id"] for meter in result["meters"]] == [h100.uuid()]
+
+
 def test_an_empty_cuda_visible_devices_means_no_card(make_machine):
     result = measure(make_machine(zones=server()), "sleep", "0.1", env={"CUDA_VISIBLE_DEVICES": ""})
     assert set(result["devices"]) == {"CPU package 0", "DRAM 0"}
