@@ -156,6 +156,7 @@ int jm_result_is_partial(const jm_result *result);
 size_t jm_result_device_count(const jm_result *result);
 const char *jm_result_device_name(const jm_result *result, size_t index);
 double jm_result_device_energy_j(const jm_result *result, size_t index);
+double jm_result_device_peak_w(const jm_result *result, size_t index);
 size_t jm_result_warning_count(const jm_result *result);
 const char *jm_result_warning(const jm_result *result, size_t index);
 const char *jm_result_warning_code(const jm_result *result, size_t index);

@@ -15,6 +15,8 @@ struct search {
     struct jm_nvml_cards cards;
     struct jm_cuda_view view;
     bool used_cuda_index;
+    struct jm_nvml_card *wanted[JM_NVML_MOST_CARDS]; /* in the order asked for */
+    size_t wanted_count;
 };
 
 void jm_nvml_card_title(const struct jm_nvml_card *card, char *title, size_t size) {
@@ -54,6 +56,13 @@ static bool names_cards(const struct jm_meter_request *request) {
     return request->numbering != JM_GPUS_VISIBLE && !jm_gpu_list_is_all(request->gpus);
 }
 
+static void want(struct search *search, struct jm_nvml_card *card) {
+    if (!card->wanted) {
+        card->wanted = true;
+        search->wanted[search->wanted_count++] = card;
+    }
+}
+
 static jm_status want_index(struct search *search, uint64_t index) {
     const bool as_cuda = search->request->numbering == JM_GPUS_CUDA;
     const size_t count = as_cuda ? search->view.count : search->cards.count;
@@ -62,12 +71,13 @@ static jm_status want_index(struct search *search, uint64_t index) {
                        as_cuda ? "CUDA sees" : "nvidia-smi shows", count,
                        as_cuda && search->variable != NULL ? " after CUDA_VISIBLE_DEVICES" : "");
     }
-    (as_cuda ? search->view.at[index] : &search->cards.at[index])->wanted = true;
+    want(search, as_cuda ? search->view.at[index] : &search->cards.at[index]);
     search->used_cuda_index |= as_cuda;
     return JM_OK;
 }
 
-static jm_status want_uuid(struct jm_nvml_cards *cards, const char *uuid) {
+static jm_status want_uuid(struct search *search, const char *uuid) {
+    struct jm_nvml_cards *cards = &search->cards;
     struct jm_nvml_card *card = jm_nvml_find_uuid(cards, uuid);
     /* A lost card does not tell its UUID, and must not stop the others from being measured. */
     for (size_t i = 0; card == NULL && i < cards->count; i++) {
@@ -78,7 +88,7 @@ static jm_status want_uuid(struct jm_nvml_cards *cards, const char *uuid) {
     if (card == NULL) {
         return jm_refuse_value(uuid, "does not name one GPU here: nvidia-smi -L lists the UUIDs");
     }
-    card->wanted = true;
+    want(search, card);
     card->sliced |= jm_starts_with_ignoring_case(uuid, "MIG-");
     return JM_OK;
 }
@@ -86,8 +96,13 @@ static jm_status want_uuid(struct jm_nvml_cards *cards, const char *uuid) {
 static jm_status choose(struct search *search) {
     if (!names_cards(search->request)) {
         const bool every_card = search->request->numbering == JM_GPUS_SMI || search->variable == NULL;
+        for (size_t i = 0; search->request->numbering != JM_GPUS_SMI && i < search->view.count; i++) {
+            want(search, search->view.at[i]);
+        }
         for (size_t i = 0; i < search->cards.count; i++) {
-            search->cards.at[i].wanted = every_card || search->cards.at[i].visible;
+            if (every_card || search->cards.at[i].visible) {
+                want(search, &search->cards.at[i]);
+            }
         }
         return JM_OK;
     }
@@ -95,8 +110,8 @@ static jm_status choose(struct search *search) {
     struct jm_gpu_entry entry;
     for (const char *rest = search->request->gpus; status == JM_OK && jm_next_gpu_entry(&rest, &entry);) {
         uint64_t index = 0;
-        status = jm_parse_unsigned(entry.text, &index) ? want_index(search, index)
-                                                       : want_uuid(&search->cards, entry.text);
+        status =
+            jm_parse_unsigned(entry.text, &index) ? want_index(search, index) : want_uuid(search, entry.text);
     }
     return status;
 }
@@ -178,14 +193,10 @@ static jm_status run_search(struct search *search, enum jm_notice_weight if_abse
     }
     jm_cuda_view(&search->cards, search->variable, &search->view);
     jm_status status = choose(search);
-    size_t wanted = 0;
-    for (size_t i = 0; status == JM_OK && i < search->cards.count; i++) {
-        if (search->cards.at[i].wanted) {
-            status = add_card(search, &search->cards.at[i], found);
-            wanted++;
-        }
+    for (size_t i = 0; status == JM_OK && i < search->wanted_count; i++) {
+        status = add_card(search, search->wanted[i], found);
     }
-    return status == JM_OK ? explain_choice(search, wanted, found) : status;
+    return status == JM_OK ? explain_choice(search, search->wanted_count, found) : status;
 }
 
 static bool is_empty_list(const char *list) {

@@ -7,8 +7,10 @@
 #include "timeline/crosscheck.h"
 
 static const int64_t FAST_WATCH_NS = 300 * JM_MS;
-static const int64_t CARD_WATCH_NS = 600 * JM_MS;
+static const int64_t CARD_WATCH_NS = JM_S;
 static const int64_t FRAGILE_WATCH_NS = 2200 * JM_MS; /* room for a second anchor */
+
+static const double USEFUL_DOUBT = 0.05; /* in a ratio that is worth showing */
 
 static int64_t watch_ns(struct jm_session *session) {
     int64_t longest_ns = 0;
@@ -42,12 +44,13 @@ static double counter_to_power(const struct jm_track *track) {
     double gain = NAN;
     double sd = 0;
     if (track->counter.ticks.count < 3) {
-        return jm_anchor_gain(track, &witness, &gain, &sd) ? gain : NAN;
+        return jm_anchor_gain(track, &witness, &gain, &sd) && sd < USEFUL_DOUBT ? gain : NAN;
     }
     const struct jm_tick *first = &track->counter.ticks.at[1];
     const struct jm_tick *last = jm_array_last(&track->counter.ticks);
     struct jm_integral power;
-    return jm_witness_integrate(&witness, (struct jm_span){first->at_ns, last->at_ns}, &power)
+    return jm_witness_integrate(&witness, (struct jm_span){first->at_ns, last->at_ns}, &power) &&
+                   power.ends_j < USEFUL_DOUBT * power.energy_j
                ? jm_tick_joules(first, last) / power.energy_j
                : NAN;
 }

@@ -6,14 +6,15 @@
 #include "platform/clock.h"
 
 static const int64_t POWER_GAP_NS = 50 * JM_MS;
-static const int64_t WATCH_NS = 200 * JM_MS;
+static const int64_t WATCH_NS = 160 * JM_MS;
 static const int64_t POLL_GAP_NS = 2 * JM_MS;
 static const int64_t SHORTEST_POLLING_NS = 280 * JM_MS;
-static const int64_t LONGEST_POLLING_NS = 500 * JM_MS;
+static const int64_t LONGEST_POLLING_NS = 450 * JM_MS;
 static const int64_t QUIET_NS = 1100 * JM_MS;
 
 struct test {
     struct jm_meter *card;
+    enum jm_read (*read_power)(struct jm_meter *, double *);
     double low_w, high_w, sum_w;
     int powers;
     int64_t next_power_ns;
@@ -25,8 +26,7 @@ static void watch_power(struct test *test) {
         return;
     }
     test->next_power_ns = jm_now_ns() + POWER_GAP_NS;
-    if (test->card->ops->read_power != NULL &&
-        test->card->ops->read_power(test->card, &watts) == JM_READ_OK) {
+    if (test->read_power != NULL && test->read_power(test->card, &watts) == JM_READ_OK) {
         test->low_w = fmin(test->low_w, watts);
         test->high_w = fmax(test->high_w, watts);
         test->sum_w += watts;
@@ -97,8 +97,14 @@ static double quiet_rate_w(struct test *test) {
     if (!read_point(test->card, &from)) {
         return NAN;
     }
-    watch_for(test, QUIET_NS);
-    return read_point(test->card, &to) ? rate_w(from, to) : NAN;
+    if (test->read_power == test->card->ops->read_instant) {
+        jm_sleep_until(from.at_ns + QUIET_NS);
+    } else {
+        watch_for(test, QUIET_NS);
+    }
+    const bool answered = read_point(test->card, &to);
+    watch_power(test);
+    return answered ? rate_w(from, to) : NAN;
 }
 
 static bool is_between(double value, double low, double high) {
@@ -141,7 +147,17 @@ static struct jm_finding run_test(struct jm_meter *card) {
     if (!has_counter(card)) {
         return finding;
     }
+    /* A 1 s average still moves long after the power has settled, as when a program has just warmed up. */
+    double watts = 0;
+    const bool has_instant =
+        card->ops->read_instant != NULL && card->ops->read_instant(card, &watts) == JM_READ_OK;
+    test.read_power = has_instant ? card->ops->read_instant : card->ops->read_power;
     watch_for(&test, WATCH_NS);
+    if (!is_steady(&test)) {
+        /* The first reading may have been of the time before. */
+        test = (struct test){card, test.read_power, .low_w = INFINITY};
+        watch_for(&test, WATCH_NS);
+    }
     if (is_steady(&test)) {
         finding.verdict.fragility = judge(&test, &finding.verdict.period_ns);
     }

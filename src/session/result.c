@@ -223,6 +223,14 @@ double jm_result_device_energy_j(const jm_result *result, size_t index) {
     return index < result->device_count ? result->meters[index].tally.energy_j : NAN;
 }
 
+double jm_result_device_peak_w(const jm_result *result, size_t index) {
+    if (index >= result->device_count || result->duration_s <= 0) {
+        return NAN;
+    }
+    return fmax(result->meters[index].tally.peak_w,
+                result->meters[index].tally.energy_j / result->duration_s);
+}
+
 size_t jm_result_warning_count(const jm_result *result) {
     return result->warnings.count;
 }

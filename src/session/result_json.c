@@ -17,16 +17,21 @@ static json_t *meters_json(const struct jm_result *result) {
     for (const struct jm_result_meter *meter = result->meters; meter < result->meters + result->device_count;
          meter++) {
         const struct jm_tally *tally = &meter->tally;
-        json_array_append_new(meters, json_pack("{so so ss si ss so so so}",                 //
-                                                "id", jm_json_text(meter->id),               //
-                                                "name", jm_json_text(meter->name),           //
-                                                "kind", jm_kind_word(meter->kind),           //
-                                                "index", meter->index,                       //
-                                                "method", jm_method_word(tally->method),     //
-                                                "energy_j", jm_json_number(tally->energy_j), //
-                                                "energy_err_j",
-                                                jm_json_number(JM_Z95 * sqrt(jm_tally_variance(tally))), //
-                                                "gpu", jm_health_json(&tally->health)));
+        json_array_append_new(
+            meters,
+            json_pack("{so so ss si ss so so so sb so}",           //
+                      "id", jm_json_text(meter->id),               //
+                      "name", jm_json_text(meter->name),           //
+                      "kind", jm_kind_word(meter->kind),           //
+                      "index", meter->index,                       //
+                      "method", jm_method_word(tally->method),     //
+                      "energy_j", jm_json_number(tally->energy_j), //
+                      "energy_err_j",
+                      jm_json_number(JM_Z95 * sqrt(jm_tally_variance(tally))), //
+                      "peak_w",
+                      jm_json_number(jm_result_device_peak_w(result, (size_t)(meter - result->meters))), //
+                      "partial", (tally->flags & JM_FLAG_UNMEASURED) != 0,                               //
+                      "gpu", jm_health_json(&tally->health)));
     }
     return meters;
 }

@@ -33,6 +33,7 @@ enum jm_step jm_step_watch_add(struct jm_step_watch *watch, const struct jm_read
     const enum jm_dating dating = jm_cadence_add(&watch->grid, &change);
     if (was_locked && !watch->grid.locked) {
         watch->search_started_ns = reading->answered_ns;
+        watch->restless_reads = 0;
     }
     if (dating == JM_REFINED) {
         watch->early_steps = 0;

@@ -37,7 +37,7 @@ static void hold_segments(struct context *context, size_t index, struct jm_span 
         }
         held->part_size[JM_SHORTS] += length_s * context->split->fit.watts[column];
         held->short_square_s += length_s * length_s;
-        held->rare_square_s += column == JM_RARE_COLUMN ? length_s * length_s : 0;
+        held->rare_square_s += column == layout->own_columns ? length_s * length_s : 0;
         context->gradient[column] += cell->weight * length_s;
         context->unplaced_s += length_s;
     }
@@ -72,7 +72,11 @@ static double parts_variance(const struct context *context, const struct jm_cell
         variance +=
             cell->end_var[end] * (pow(share - fraction[end], 2) + fraction[end] * (1 - fraction[end]));
     }
-    const double stray_var = context->split->fit.stray_var;
+    /* States that share a column may differ in ways that even out within every look. */
+    const struct jm_fit *fit = &context->split->fit;
+    const double rare_sd_w =
+        held->rare_square_s > 0 ? JM_PRIOR_SCATTER * fit->watts[context->layout->own_columns] : 0;
+    const double stray_var = fmax(fit->stray_var, rare_sd_w * rare_sd_w);
     const double other_square_s = fmax(cell->short_square_s - held->short_square_s, 0);
     const double strays =
         stray_var * (pow(share - 1, 2) * held->short_square_s + share * share * other_square_s);

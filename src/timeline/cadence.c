@@ -7,6 +7,7 @@
 static const double CLOSE_BRACKET_S = 0.025; /* wider ones cannot start a grid */
 static const double FIRST_JITTER_S = 0.0007;
 static const double LEAST_JITTER_S = 0.0001;
+static const double SLIP_S = 0.003;
 static const double PHASE_DRIFT_S = 2e-5; /* a step: the sensor's clock is not the host's */
 static const double PERIOD_DRIFT_S = 3e-7;
 enum { DOUBT_PER_MISS = 3, DOUBT_LIMIT = 8 };
@@ -112,7 +113,9 @@ static enum jm_dating miss(struct jm_cadence *grid, const struct jm_change *chan
 static enum jm_dating add_close(struct jm_cadence *grid, const struct jm_change *change) {
     const int64_t index = jm_cadence_index_at(grid, middle_ns(change) + jm_nanoseconds(grid->period_s / 2));
     const double off_s = fabs(jm_seconds(middle_ns(change) - jm_cadence_time_ns(grid, index)));
-    const double allowed_s = 0.15 * grid->period_s + width_s(change) / 2 + 3 * jm_cadence_sd_s(grid, index);
+    /* Further off than this, the grid has slipped: bending it would misdate the steps before. */
+    const double allowed_s =
+        SLIP_S + width_s(change) / 2 + 4 * sqrt(fmax(variance_at(grid, index), 0) + grid->jitter_var);
     if (index <= grid->base_index || off_s > allowed_s || jm_cadence_sd_s(grid, index) > grid->period_s / 4) {
         return miss(grid, change);
     }
@@ -136,9 +139,6 @@ enum jm_dating jm_cadence_add(struct jm_cadence *grid, const struct jm_change *c
     const int64_t latest = jm_cadence_index_at(grid, change->answered_ns + margin_ns);
     grid->index = earliest;
     if (earliest > latest) {
-        /* Earlier than the grid allows: keep the count, and let the next polls search more widely. */
-        const double early_s = jm_seconds(jm_cadence_time_ns(grid, earliest) - change->answered_ns);
-        grid->base_var += early_s * early_s;
         return miss(grid, change);
     }
     return earliest == latest ? JM_ON_GRID : JM_AMBIGUOUS;

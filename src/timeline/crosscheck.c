@@ -9,6 +9,7 @@
 static const double FRAGILE_SHORTFALL = 0.04;
 static const double HEALTHY_DIFFERENCE = 0.10;
 static const double ALIASED_DIFFERENCE = 0.35;
+static const double MOST_ABOVE_IDLE = 0.8; /* of an average */
 enum { STEPS_TO_CONVINCE = 4 };
 static const int64_t BLOCK_NS = 4 * JM_S;
 static const int64_t REACH_NS = 150 * JM_MS; /* how far past its ends a witness is believed */
@@ -57,7 +58,12 @@ static double end_doubt_j(const struct jm_witness *witness, int64_t at_ns) {
         low_w = fmin(low_w, samples->at[i].watts);
         high_w = fmax(high_w, samples->at[i].watts);
     }
-    return witness->delay_s * fmin(high_w - low_w, fmin(watts / 2, fabs(witness->ceiling_w - watts)));
+    /* An average stays flat while a burst lies inside its window, so flatness counts only over a whole one.
+     */
+    const bool is_seen_whole =
+        samples->at[0].at_ns <= at_ns - reach_ns || jm_array_last(samples)->at_ns >= at_ns + reach_ns;
+    const double range_w = is_seen_whole ? high_w - low_w : INFINITY;
+    return witness->delay_s * fmin(range_w, fmin(MOST_ABOVE_IDLE * watts, fabs(witness->ceiling_w - watts)));
 }
 
 bool jm_witness_integrate(const struct jm_witness *witness, struct jm_span span,

@@ -243,7 +243,7 @@ static void find_covariance(const struct jm_layout *layout, const struct jm_matr
     }
     for (int tie = 0; tie < ties->count; tie++) {
         jm_matrix_add_outer(&fit->covariance, ties->blind[tie],
-                            jm_tie_variance(ties, tie, &layout->sensor, fit->watts));
+                            jm_tie_variance(ties, tie, layout, fit->watts));
     }
 }
 

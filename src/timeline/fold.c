@@ -94,11 +94,13 @@ static void fold(struct jm_timeline *timeline, int64_t until_ns) {
 }
 
 /* After the process was stopped, the first meter to answer must not write the others off. */
-static bool all_have_answered(const struct jm_timeline *timeline, int64_t since_ns) {
+static bool all_are_final(struct jm_timeline *timeline, int64_t until_ns) {
     for (size_t i = 0; i < timeline->meters.count; i++) {
-        const struct jm_track *track = &timeline->meters.at[i].model.track;
-        const struct jm_counter *counter = &track->counter;
-        if (track->answered_ns < since_ns || (counter->ticks.count > 0 && counter->answered_ns < since_ns)) {
+        struct jm_model *model = &timeline->meters.at[i].model;
+        /* Power may stand in for a counter that is only slower to come back. */
+        const bool counter_is_due =
+            model->track.counter.ticks.count > 0 && model->track.counter.answered_ns < until_ns;
+        if (counter_is_due || model->track.answered_ns < until_ns || jm_model_final_ns(model) < until_ns) {
             return false;
         }
     }
@@ -113,8 +115,7 @@ static void fold_if_old(struct jm_timeline *timeline) {
     if (timeline->fold_due_ns == 0) {
         timeline->fold_due_ns = timeline->now_ns;
     }
-    if (all_have_answered(timeline, until_ns + PATIENCE_NS) ||
-        timeline->now_ns - timeline->fold_due_ns > PATIENCE_NS) {
+    if (all_are_final(timeline, until_ns) || timeline->now_ns - timeline->fold_due_ns > PATIENCE_NS) {
         fold(timeline, until_ns);
     }
 }

@@ -9,7 +9,7 @@ static const int64_t REFERENCE_NS = 90 * JM_MS;
 static const double FIRST_REFERENCE_SD = 0.015;
 static const double LEAST_REFERENCE_SD = 0.001;
 static const double BORROWED_REFERENCE_SD = 0.3;
-enum { NEIGHBOURS = 8, NOISE_SAMPLES = 64, CENSUS_SLOTS = 256 };
+enum { NEIGHBOURS = 8, NOISE_SAMPLES = 64, CENSUS_SLOTS = 256, MOST_OWN_COLUMNS = JM_MAX_COLUMNS - 1 };
 
 static int64_t holder_of(const jm_schedule *schedule, int64_t from_ns, int64_t to_ns) {
     const size_t segment = jm_last_up_to(schedule, start_ns, from_ns);
@@ -107,6 +107,7 @@ static bool borrow_last_plateau(struct jm_layout *layout, const jm_schedule *sch
 struct census_entry {
     uint64_t state;
     int64_t length_ns; /* 0: a free slot */
+    uint32_t segments;
     uint8_t column;
 };
 
@@ -121,11 +122,17 @@ static struct census_entry *census_slot(struct census_entry *census, uint64_t st
     return NULL;
 }
 
+/* Where there is no room for all, one that is hardly repeated would only take up its neighbours' errors. */
 static void give_columns_to_the_longest(struct jm_layout *layout, struct census_entry *census) {
-    for (layout->column_count = 0; layout->column_count < JM_RARE_COLUMN; layout->column_count++) {
+    size_t states = 0;
+    for (const struct census_entry *entry = census; entry < census + CENSUS_SLOTS; entry++) {
+        states += entry->length_ns > 0;
+    }
+    const uint32_t least_segments = states > MOST_OWN_COLUMNS ? 3 : 1;
+    for (layout->column_count = 0; layout->column_count < MOST_OWN_COLUMNS; layout->column_count++) {
         struct census_entry *longest = NULL;
         for (struct census_entry *entry = census; entry < census + CENSUS_SLOTS; entry++) {
-            const bool waiting = entry->length_ns > 0 && entry->column == JM_RARE_COLUMN;
+            const bool waiting = entry->segments >= least_segments && entry->column == MOST_OWN_COLUMNS;
             longest = waiting && (longest == NULL || entry->length_ns > longest->length_ns) ? entry : longest;
         }
         if (longest == NULL) {
@@ -134,7 +141,6 @@ static void give_columns_to_the_longest(struct jm_layout *layout, struct census_
         longest->column = (uint8_t)layout->column_count;
         layout->states[layout->column_count] = longest->state;
     }
-    layout->column_count = JM_MAX_COLUMNS;
 }
 
 static bool assign_columns(struct jm_layout *layout, const jm_schedule *schedule) {
@@ -158,15 +164,17 @@ static bool assign_columns(struct jm_layout *layout, const jm_schedule *schedule
             const int64_t seen_ns = jm_min_ns(jm_segment_end_ns(schedule, i), reach.to_ns) -
                                     jm_max_ns(schedule->at[i].start_ns, reach.from_ns);
             *entry = (struct census_entry){schedule->at[i].state, entry->length_ns + jm_max_ns(seen_ns, 1),
-                                           JM_RARE_COLUMN};
+                                           entry->segments + 1, MOST_OWN_COLUMNS};
         }
     }
     give_columns_to_the_longest(layout, census);
+    layout->own_columns = layout->column_count;
     for (size_t i = 0; i < count; i++) {
         if (columns[i] != JM_ON_PLATEAU) {
             const struct census_entry *entry = census_slot(census, schedule->at[i].state);
-            columns[i] = entry != NULL ? entry->column : JM_RARE_COLUMN;
-            layout->column_count = entry != NULL ? layout->column_count : JM_MAX_COLUMNS;
+            const bool is_rare = entry == NULL || entry->column == MOST_OWN_COLUMNS;
+            columns[i] = is_rare ? (uint8_t)layout->own_columns : entry->column;
+            layout->column_count = is_rare ? layout->own_columns + 1 : layout->column_count;
         }
     }
     return true;
@@ -223,7 +231,7 @@ static void measure_noise(struct jm_layout *layout) {
 bool jm_layout_build(struct jm_layout *layout, const struct jm_series *series, const jm_schedule *schedule) {
     layout->sensor = series->sensor;
     layout->looks.count = layout->plateaus.count = layout->columns.count = layout->mixed_looks = 0;
-    layout->column_count = 0;
+    layout->column_count = layout->own_columns = 0;
     if (series->looks.count == 0) {
         return true;
     }

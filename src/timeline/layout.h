@@ -7,11 +7,7 @@
 #include "timeline/schedule.h"
 #include "timeline/series.h"
 
-enum {
-    JM_MAX_COLUMNS = 48,
-    JM_RARE_COLUMN = JM_MAX_COLUMNS - 1, /* shared by the states that found no room */
-    JM_ON_PLATEAU = 255
-};
+enum { JM_MAX_COLUMNS = 48, JM_ON_PLATEAU = 255 };
 
 /* The two ends of a plateau. */
 enum jm_end { JM_HEAD, JM_TAIL, JM_ENDS };
@@ -36,7 +32,8 @@ struct jm_layout {
     JM_ARRAY(struct jm_plateau) plateaus;
     JM_ARRAY(uint8_t) columns; /* for each segment that the looks reach */
     uint64_t states[JM_MAX_COLUMNS];
-    int column_count;
+    int own_columns;    /* those of one state each */
+    int column_count;   /* one more, if the states that found no room share it */
     size_t mixed_looks; /* those in no single segment */
     double noise;       /* of a look, as a share of it, from the plateaus; NAN if they cannot tell */
 };
@@ -71,5 +68,8 @@ static inline enum jm_end jm_plateau_end(const struct jm_plateau *plateau, int64
 
 /* Before the data tell, named work is taken to stray this far from its usual power. */
 #define JM_PRIOR_STRAY 0.05
+
+/* And the powers of different states to scatter this far around their mean. */
+#define JM_PRIOR_SCATTER 0.52
 
 #endif

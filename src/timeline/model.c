@@ -76,7 +76,7 @@ bool jm_model_refresh(struct jm_model *model, const jm_schedule *schedule, int64
     model->fitted = (struct jm_model_fitted){.flags = model->series.flags};
     if (!fit(model, schedule, thorough)) {
         model->layout.looks.count = model->layout.plateaus.count = 0;
-        model->layout.column_count = 0;
+        model->layout.column_count = model->layout.own_columns = 0;
     }
     model->fitted_generation = model->track.generation;
     return true;
@@ -99,7 +99,7 @@ static double predict_w(const struct jm_model *model, const jm_schedule *schedul
         watts = plateau->watts[JM_TAIL];
         *sd_w = hypot(plateau->sd_w[JM_TAIL], PREDICTED_PLATEAU_SD * watts);
     }
-    for (int column = 0; column < layout->column_count && column < JM_RARE_COLUMN; column++) {
+    for (int column = 0; column < layout->own_columns; column++) {
         const double fitted_sd_w = sqrt(fit->covariance.at[column][column] + fit->stray_var +
                                         pow(PREDICTED_STATE_SD * fit->watts[column], 2));
         if (layout->states[column] == state && fitted_sd_w < *sd_w) {

@@ -53,7 +53,8 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
     }
     if (counter == &track->anchors) {
         sensor->is_exact = true;
-        sensor->edge_sd_s = JM_ANCHOR_STEP_S / sqrt(12);
+        /* Neither the age of the step is known, nor the power beyond the mark. */
+        sensor->edge_sd_s = JM_ANCHOR_STEP_S / 2;
         sensor->scale_sd = 0.005;
         return;
     }

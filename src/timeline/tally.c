@@ -7,6 +7,7 @@ void jm_tally_add(struct jm_tally *sum, const struct jm_tally *later) {
     sum->random_var += later->random_var;
     sum->separation_var = powf(sqrtf(sum->separation_var) + sqrtf(later->separation_var), 2);
     sum->scale_sd_j += later->scale_sd_j;
+    sum->peak_w = fmaxf(sum->peak_w, later->peak_w);
     sum->samples += later->samples;
     sum->flags |= later->flags;
     sum->method = later->method > sum->method ? later->method : sum->method;

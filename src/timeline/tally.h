@@ -49,6 +49,7 @@ struct jm_tally {
     float random_var;     /* in square joules: noise, timing, and what the meter did not see */
     float separation_var; /* from telling phases apart */
     float scale_sd_j;     /* grows in step with the energy */
+    float peak_w;         /* over about 100 ms; 0 for a shorter stretch */
     uint32_t samples;
     uint16_t flags;
     uint8_t method; /* JM_METHOD_NONE: none of the stretch was measured */

@@ -6,9 +6,9 @@
 static const double LEAST_VARIATION_S = 0.001;
 static const double LEAST_VARIATION_SHARE = 0.05;
 
-/* Tied powers are taken to scatter by these shares of their mean, or of a GPU's range if that is more. */
-static const double SCATTER_OF_MEAN = 0.52;
+/* Tied powers scatter by at least this share of a GPU's range; more around their mean if one may be idle. */
 static const double SCATTER_OF_CEILING = 0.2;
+static const double SCATTER_WITH_IDLE = 0.7;
 
 static void clear_sums(struct jm_overlap_sums *sums, int size) {
     jm_matrix_clear(&sums->products, size);
@@ -106,15 +106,19 @@ void jm_ties_find(const struct jm_overlaps *overlaps, struct jm_ties *ties) {
     }
 }
 
-double jm_tie_variance(const struct jm_ties *ties, int tie, const struct jm_sensor *sensor,
+double jm_tie_variance(const struct jm_ties *ties, int tie, const struct jm_layout *layout,
                        const double *watts) {
+    const struct jm_sensor *sensor = &layout->sensor;
+    double scatter = JM_PRIOR_SCATTER;
     double weighted_w = 0;
     double weights = 0;
     for (int column = 0; column < ties->size; column++) {
         weighted_w += fabs(ties->blind[tie][column]) * watts[column];
         weights += fabs(ties->blind[tie][column]);
+        const bool is_unmarked = column < layout->own_columns && layout->states[column] == 0;
+        scatter = is_unmarked && fabs(ties->contrast[tie][column]) > 0.5 ? SCATTER_WITH_IDLE : scatter;
     }
-    const double scatter_w = fmax(SCATTER_OF_MEAN * weighted_w / weights,
-                                  sensor->is_exact ? 0 : SCATTER_OF_CEILING * sensor->ceiling_w);
+    const double scatter_w =
+        fmax(scatter * weighted_w / weights, sensor->is_exact ? 0 : SCATTER_OF_CEILING * sensor->ceiling_w);
     return pow(scatter_w / fmax(fabs(jm_dot(ties->contrast[tie], ties->blind[tie], ties->size)), 0.1), 2);
 }

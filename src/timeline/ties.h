@@ -31,7 +31,7 @@ void jm_overlaps_add(struct jm_overlaps *overlaps, const struct jm_makeup *makeu
 void jm_ties_find(const struct jm_overlaps *overlaps, struct jm_ties *ties);
 
 /* Of the multiple of that tie's blind direction by which the true powers differ from the shared one. */
-double jm_tie_variance(const struct jm_ties *ties, int tie, const struct jm_sensor *sensor,
+double jm_tie_variance(const struct jm_ties *ties, int tie, const struct jm_layout *layout,
                        const double *watts);
 
 #endif

@@ -2,10 +2,7 @@
 
 #include <math.h>
 
-static const int64_t PEAK_BIN_NS = 20 * JM_MS;
-static const int64_t PEAK_WINDOW_NS = 100 * JM_MS;
 static const int64_t LONGEST_PREDICTION_NS = 4 * JM_S;
-enum { MOST_PEAK_BINS = 4096 };
 
 bool jm_timeline_start(struct jm_timeline *timeline, int64_t origin_ns) {
     *timeline = (struct jm_timeline){.now_ns = origin_ns, .kept_ns = origin_ns, .folded_ns = origin_ns};
@@ -38,7 +35,7 @@ void jm_timeline_free(struct jm_timeline *timeline) {
         free(timeline->meters.at[i].trace);
     }
     jm_array_free(&timeline->meters);
-    jm_array_free(&timeline->total_w);
+    jm_array_free(&timeline->profile.watts);
     jm_ledger_free(&timeline->ledger);
     free(timeline->scratch);
 }
@@ -46,7 +43,7 @@ void jm_timeline_free(struct jm_timeline *timeline) {
 void jm_timeline_refresh(struct jm_timeline *timeline, int64_t needed_ns) {
     for (size_t i = 0; i < timeline->meters.count; i++) {
         if (jm_model_refresh(&timeline->meters.at[i].model, &timeline->ledger.schedule, needed_ns)) {
-            timeline->total_w.count = 0;
+            timeline->profile.watts.count = 0;
         }
     }
 }
@@ -80,53 +77,6 @@ int64_t jm_timeline_covered_ns(struct jm_timeline *timeline) {
     return covered_ns;
 }
 
-static float total_watts(struct jm_timeline *timeline, size_t bin) {
-    if (isnan(timeline->total_w.at[bin])) {
-        const int64_t from_ns = timeline->kept_ns + (int64_t)bin * timeline->total_bin_ns;
-        double total_w = 0;
-        for (size_t i = 0; i < timeline->meters.count; i++) {
-            const struct jm_timeline_meter *meter = &timeline->meters.at[i];
-            const struct jm_span span = {from_ns, from_ns + timeline->total_bin_ns};
-            total_w +=
-                meter->counted ? fmax(jm_model_watts(&meter->model, &timeline->ledger.schedule, span), 0) : 0;
-        }
-        timeline->total_w.at[bin] = (float)total_w;
-    }
-    return timeline->total_w.at[bin];
-}
-
-static float peak_watts(struct jm_timeline *timeline, struct jm_span span) {
-    if (span.to_ns - span.from_ns < PEAK_WINDOW_NS) {
-        return 0;
-    }
-    if (timeline->total_w.count == 0) {
-        const int64_t kept_ns = jm_max_ns(timeline->now_ns - timeline->kept_ns, 0);
-        timeline->total_bin_ns = jm_max_ns(PEAK_BIN_NS, kept_ns / MOST_PEAK_BINS);
-        const size_t count = (size_t)(kept_ns / timeline->total_bin_ns);
-        if (!jm_array_reserve(&timeline->total_w, count)) {
-            return 0;
-        }
-        for (; timeline->total_w.count < count; timeline->total_w.count++) {
-            timeline->total_w.at[timeline->total_w.count] = NAN;
-        }
-    }
-    const int64_t bin_ns = timeline->total_bin_ns;
-    const int64_t window = jm_max_ns(PEAK_WINDOW_NS / bin_ns, 1);
-    const int64_t first = jm_max_ns((span.from_ns - timeline->kept_ns + bin_ns - 1) / bin_ns, 0);
-    const int64_t end =
-        jm_min_ns((span.to_ns - timeline->kept_ns) / bin_ns, (int64_t)timeline->total_w.count);
-    double sum_w = 0;
-    double peak_w = 0;
-    for (int64_t bin = first; bin < end; bin++) {
-        sum_w += total_watts(timeline, (size_t)bin);
-        if (bin - first + 1 >= window) {
-            peak_w = fmax(peak_w, sum_w / (double)window);
-            sum_w -= total_watts(timeline, (size_t)(bin + 1 - window));
-        }
-    }
-    return (float)peak_w;
-}
-
 static bool may_predict(const struct jm_timeline *timeline, const struct jm_model *model) {
     return !timeline->is_closed && !jm_model_is_silent(model, timeline->now_ns) &&
            timeline->now_ns - model->fitted.covered_ns < LONGEST_PREDICTION_NS;
@@ -147,7 +97,9 @@ void jm_timeline_measure(struct jm_timeline *timeline, const struct jm_stay *sta
         jm_model_tally(model, &timeline->ledger.schedule, question, may_predict(timeline, model),
                        &scratch->meters[i]);
     }
-    scratch->peak_w = is_total ? 0 : peak_watts(timeline, (struct jm_span){stays->from_ns, stays->to_ns});
+    if (!is_total) {
+        jm_timeline_find_peaks(timeline, (struct jm_span){stays->from_ns, stays->to_ns});
+    }
 }
 
 static void put_past_first(struct jm_timeline *timeline, const struct jm_past *past) {

@@ -14,6 +14,13 @@ struct jm_timeline_meter {
     struct jm_trace *trace; /* of the folded time; NULL unless wanted */
 };
 
+/* A cache for peaks: for each even bin from kept_ns, each meter's power and then the total. NAN until needed.
+ */
+struct jm_profile {
+    JM_ARRAY(float) watts;
+    int64_t bin_ns;
+};
+
 struct jm_timeline {
     JM_ARRAY(struct jm_timeline_meter) meters;
     struct jm_ledger ledger;
@@ -24,8 +31,7 @@ struct jm_timeline {
     bool is_closed;      /* no more readings will come */
     bool ran_out_of_memory;
     struct jm_past *scratch;
-    JM_ARRAY(float) total_w; /* a cache for peaks, in even bins from kept_ns; NAN until needed */
-    int64_t total_bin_ns;
+    struct jm_profile profile;
 };
 
 /* These two are false when memory is short. All meters come before the first mark or reading. */
@@ -64,5 +70,8 @@ struct jm_trace *jm_timeline_trace(struct jm_timeline *timeline, size_t meter);
 /* Fills the scratch with the figures of stays that the readings still reach. For the timeline's own files. */
 void jm_timeline_measure(struct jm_timeline *timeline, const struct jm_stay *stays, size_t count,
                          bool is_total);
+
+/* Adds the peaks within the span to those figures. */
+void jm_timeline_find_peaks(struct jm_timeline *timeline, struct jm_span span);
 
 #endif

@@ -36,7 +36,7 @@ static void the_variable_is_read_as_cuda_reads_it(void **state) {
     (void)state;
     static const char *const cases[][3] = {
         {NULL, "0123", ""},         {"3", "3", ""},
-        {"2,0", "02", ""},          {" 1 , 3 ,", "13", ""},
+        {"2,0", "20", ""},          {" 1 , 3 ,", "13", ""},
         {"1gpu,2x", "12", ""},      {"GPU-aa111111-1", "1", ""},
         {"GPU-b,GPU-CC", "23", ""}, {"0,2,-1,1", "02", ""},
         {"", "", HIDDEN},           {"-1", "", HIDDEN},
@@ -130,10 +130,10 @@ static void unlike_cards_are_numbered_fastest_first_with_a_warning(void **state)
 static void a_list_counts_as_nvidia_smi_or_as_cuda_does(void **state) {
     (void)state;
     gpus_create(FOUR_CARDS);
-    expect_choice(NULL, JM_GPUS_SMI, "2, 0,2,GPU-bb", "02", "");
+    expect_choice(NULL, JM_GPUS_SMI, "2, 0,2,GPU-bb", "20", "");
     expect_choice(NULL, JM_GPUS_SMI, "cc333333-3", "3", "");
     expect_choice("3,1", JM_GPUS_CUDA, "0", "3", "");
-    expect_choice("3,1", JM_GPUS_CUDA, "all", "13", "");
+    expect_choice("3,1", JM_GPUS_CUDA, "all", "31", "");
     expect_choice("3,1", JM_GPUS_SMI, "0,1", "01", "warning:gpu_not_visible");
     expect_text_has(gpus_found.notices.at[0].subject, "GPU 0");
     expect_choice("0,1,2", JM_GPUS_SMI, "all", "0123", "warning:gpu_not_visible");
