@@ -13,8 +13,14 @@ from .support import PACKAGE_DIR
 sys.path.insert(0, str(PACKAGE_DIR))
 
 
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    """Remembers the test that a card gets on its first use, which would add 2 s to each of these."""
+    return tmp_path_factory.mktemp("shared-home")
+
+
 @pytest.fixture
-def make_machine(monkeypatch):
+def make_machine(monkeypatch, shared_home):
     """Makes a Machine that sessions in this process see too."""
     from joulemark._session import _open_sessions
 
@@ -22,6 +28,7 @@ def make_machine(monkeypatch):
 
         def make(*presets, **keys):
             machine = machines.enter_context(Machine(*presets, **keys))
+            machine.variables["JOULEMARK_HOME"] = str(shared_home)
             for name, value in machine.variables.items():
                 monkeypatch.setenv(name, value)
             monkeypatch.setenv("PYTHONPATH", str(PACKAGE_DIR))
