@@ -6,6 +6,7 @@ import csv
 import dataclasses
 import math
 import os
+import time
 import warnings
 from collections import deque
 from collections.abc import Iterable
@@ -20,8 +21,16 @@ __all__ = ["Measurement", "ZeusMonitor"]
 
 # A provisional figure with a bar this narrow is not worth stalling the program for.
 _GOOD_ENOUGH = 0.02
+# Waits may take this long at a stretch, and then this share of the time. A loop that reads each short window
+# would otherwise spend nearly all its time waiting, with the GPU idle inside any window around it.
+_WAIT_ALLOWANCE_S = 5.0
+_WAIT_SHARE = 0.1
 # Unread measurements are filled in after this many more, long before the session would drop their phases.
 _MOST_UNREAD = 1024
+_PROVISIONAL = (
+    "Figures read right after short windows are now provisional, as waiting for each would stall the program; "
+    "for final ones, read the measurements after the loop."
+)
 
 
 @dataclasses.dataclass
@@ -62,7 +71,8 @@ class ZeusMonitor:
     """Measures named windows, with the arguments and results of `zeus.monitor.ZeusMonitor`.
 
     `end_window` returns at once. The first use of a measurement's energy waits, if need be, until the
-    counter has covered the window; `approx_instant_energy` takes the provisional figure instead.
+    counter has covered the window. `approx_instant_energy` takes the provisional figure instead, and so, with
+    a warning, does a loop that has waited too much.
 
     Attributes:
         gpu_indices, cpu_indices: The CUDA devices and the sockets that are measured.
@@ -147,6 +157,7 @@ class _Reader:
     def __init__(self, session: Session, gpus: list[int] | None, cpus: list[int] | None) -> None:
         self._handle = session._handle
         self._warned: set[str] = set()
+        self._waits_repaid_at = time.monotonic()
         status = self._handle.status()
         meters = [meter for meter in status["meters"] if meter["counted"]]
         ids = [meter["id"] for meter in meters if meter["kind"] == "gpu"]
@@ -164,9 +175,12 @@ class _Reader:
     def read(self, phase: Phase, may_wait: bool) -> dict[str, Any]:
         result = phase._result()
         if may_wait and result["meters"] and not _is_good(result):
-            self._handle.settle()
-            result = phase._result()
-        self._pass_on_warnings(result)
+            if self._settle_within_allowance():
+                result = phase._result()
+            else:
+                self._warn("provisional", _PROVISIONAL, result)
+        for code, warning in zip(result["warning_codes"], result["warnings"]):
+            self._warn(code, warning, result)
         joules = {meter["id"]: meter["energy_j"] for meter in result["meters"]}
         return {
             "gpu_energy": {index: _or_nan(joules.get(meter)) for index, meter in self.gpu_ids.items()},
@@ -181,14 +195,19 @@ class _Reader:
                 joules[meter["index"]] = joules.get(meter["index"], 0.0) + _or_nan(meter["energy_j"])
         return joules or None
 
-    def _pass_on_warnings(self, result: dict[str, Any]) -> None:
-        """A Measurement has no place for them."""
-        for code, warning in zip(result["warning_codes"], result["warnings"]):
-            if code not in self._warned:
-                self._warned.add(code)
-                warnings.warn(
-                    f"joulemark, window {result['name']!r}: {warning}", RuntimeWarning, stacklevel=1
-                )
+    def _settle_within_allowance(self) -> bool:
+        now = time.monotonic()
+        if (self._waits_repaid_at - now) * _WAIT_SHARE > _WAIT_ALLOWANCE_S:
+            return False
+        self._handle.settle()
+        self._waits_repaid_at = max(self._waits_repaid_at, now) + (time.monotonic() - now) / _WAIT_SHARE
+        return True
+
+    def _warn(self, code: str, warning: str, result: dict[str, Any]) -> None:
+        """A Measurement has no place for warnings."""
+        if code not in self._warned:
+            self._warned.add(code)
+            warnings.warn(f"joulemark, window {result['name']!r}: {warning}", RuntimeWarning, stacklevel=1)
 
 
 def _is_good(result: dict[str, Any]) -> bool:

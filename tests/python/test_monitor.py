@@ -62,6 +62,16 @@ def test_a_loop_of_windows_is_not_stalled_and_is_told_apart(machine):
         assert sum(m.total_energy for m in of_key) == approx(watts * sum(m.time for m in of_key), rel=0.05)
 
 
+def test_a_loop_that_reads_each_window_stops_waiting_and_says_so(machine, monkeypatch, recwarn):
+    monkeypatch.setattr("joulemark.monitor._WAIT_ALLOWANCE_S", 0.1)
+    monkeypatch.setattr("joulemark.monitor._GOOD_ENOUGH", 0)
+    monitor = ZeusMonitor()
+    for _ in range(100):
+        measured = window(monitor, seconds=0.007)
+        assert measured.total_energy == approx(400 * measured.time, rel=0.1)
+    assert sum("now provisional" in str(warning.message) for warning in recwarn) == 1
+
+
 def test_an_unread_measurement_outlives_its_phase(machine):
     monitor = ZeusMonitor()
     first = window(monitor)
