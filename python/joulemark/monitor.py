@@ -21,14 +21,14 @@ __all__ = ["Measurement", "ZeusMonitor"]
 
 # A provisional figure with a bar this narrow is not worth stalling the program for.
 _GOOD_ENOUGH = 0.02
-# Waits may take this long at a stretch, and then this share of the time. A loop that reads each short window
+# Waits may take this long, and then this share of the time. A loop that reads each short window
 # would otherwise spend nearly all its time waiting, with the GPU idle inside any window around it.
 _WAIT_ALLOWANCE_S = 5.0
 _WAIT_SHARE = 0.1
 # Unread measurements are filled in after this many more, long before the session would drop their phases.
 _MOST_UNREAD = 1024
 _PROVISIONAL = (
-    "Figures read right after short windows are now provisional, as waiting for each would stall the program; "
+    "Figures read right after a window are now provisional, as waiting for each would stall the program; "
     "for final ones, read the measurements after the loop."
 )
 
