@@ -17,8 +17,10 @@ enum {
 };
 
 struct cli_flag {
-    const char *name;  /* without its dashes; NULL ends a table */
-    const char *value; /* what it takes: "FILE" for a path, "a|b" for a choice; NULL for a switch */
+    const char *name; /* without its dashes; NULL ends a table */
+    /* What it takes: "FILE" for a path, "a|b" for a choice, "[N]" for a number that may be left out; NULL for
+     * a switch. */
+    const char *value;
     const char *help;
     const char *option; /* the key of jm_options_set() that gets the value, or NULL */
 };
@@ -33,7 +35,9 @@ enum cli_operands {
     CLI_ONE_OPERAND,
     CLI_SOME_OPERANDS,
     /* A command to run: its first word ends our flags, and wrong usage is CLI_EXIT_OWN_FAILURE. */
-    CLI_COMMAND_OPERANDS
+    CLI_COMMAND_OPERANDS,
+    /* Perhaps a command to run, whose exit status does not become ours. */
+    CLI_OPTIONAL_COMMAND_OPERANDS
 };
 
 struct cli_args;
@@ -49,7 +53,7 @@ struct cli_command {
 
 struct cli_given {
     const struct cli_flag *flag;
-    const char *value; /* NULL for a switch */
+    const char *value; /* NULL for a switch, or where it was left out */
 };
 
 struct cli_args {
@@ -63,6 +67,7 @@ struct cli_args {
 
 extern const struct cli_command cli_run, cli_wrap, cli_diff, cli_matcha, cli_replay, cli_doctor, cli_top;
 
+bool cli_takes_command(const struct cli_command *command);
 int cli_usage_status(const struct cli_command *command);
 
 /* words are those after the subcommand's name. False, with a message, for wrong usage; either way release

@@ -4,6 +4,10 @@
 #include "cli/console.h"
 #include "cli/spelling.h"
 
+bool cli_takes_command(const struct cli_command *command) {
+    return command->operands == CLI_COMMAND_OPERANDS || command->operands == CLI_OPTIONAL_COMMAND_OPERANDS;
+}
+
 int cli_usage_status(const struct cli_command *command) {
     return command->operands == CLI_COMMAND_OPERANDS ? CLI_EXIT_OWN_FAILURE : CLI_EXIT_USAGE;
 }
@@ -32,6 +36,10 @@ static const struct cli_flag *find_flag(const struct cli_command *command, const
     return NULL;
 }
 
+static bool starts_like_number(const char *word) {
+    return word != NULL && strspn(word + (word[0] == '-'), "0123456789.") > 0;
+}
+
 /* Takes the flag at *words, and its value. */
 static bool take_flag(struct cli_args *args, char ***words) {
     const char *word = *(*words)++;
@@ -45,7 +53,7 @@ static bool take_flag(struct cli_args *args, char ***words) {
     }
     if (equals != NULL) {
         given.value = equals + 1;
-    } else if (given.flag->value != NULL) {
+    } else if (given.flag->value != NULL && (given.flag->value[0] != '[' || starts_like_number(**words))) {
         if (**words == NULL || jm_starts_with(**words, "--")) {
             return cli_refuse("--%s needs a value: --%s %s", given.flag->name, given.flag->name,
                               given.flag->value);
@@ -57,7 +65,9 @@ static bool take_flag(struct cli_args *args, char ***words) {
 
 static bool check_operands(const struct cli_args *args) {
     const struct cli_command *command = args->command;
-    if (command->operands != CLI_NO_OPERANDS && args->operand_count == 0) {
+    const bool may_be_none =
+        command->operands == CLI_NO_OPERANDS || command->operands == CLI_OPTIONAL_COMMAND_OPERANDS;
+    if (!may_be_none && args->operand_count == 0) {
         return cli_refuse("%s needs %.*s, as in: %s", command->name,
                           (int)strcspn(command->operand_names, "."), command->operand_names,
                           command->examples[0]);
@@ -82,7 +92,7 @@ bool cli_parse(const struct cli_command *command, char **words, struct cli_args 
     for (bool flags_ended = false; *words != NULL;) {
         if (flags_ended || (*words)[0] != '-' || (*words)[1] == '\0') {
             args->operands[args->operand_count++] = *words++;
-            flags_ended = flags_ended || command->operands == CLI_COMMAND_OPERANDS;
+            flags_ended = flags_ended || cli_takes_command(command);
         } else if (strcmp(*words, "--") == 0) {
             flags_ended = true;
             words++;

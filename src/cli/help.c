@@ -18,8 +18,7 @@ static void print_group(FILE *out, const struct cli_group *group, size_t width) 
 void cli_print_help(FILE *out, const struct cli_command *command, size_t width) {
     fprintf(out, "Usage: joulemark %s [options]", command->name);
     if (command->operand_names != NULL) {
-        fprintf(out, "%s %s", command->operands == CLI_COMMAND_OPERANDS ? " [--]" : "",
-                command->operand_names);
+        fprintf(out, "%s %s", cli_takes_command(command) ? " [--]" : "", command->operand_names);
     }
     fputs("\n\n", out);
     report_paragraph(out, "", 0, width, command->description);

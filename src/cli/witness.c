@@ -27,14 +27,12 @@ static struct {
     int64_t until_ns;
 } last_shared[NSIG];
 
-/* Whoever signals joulemark by name must miss the witness, or the signal would look shared. */
-static void take_another_name(char **argv) {
-    static const char name[] = "jm-witness";
-    const size_t room = strlen(argv[0]) + 1;
-    for (char **word = argv; *word != NULL; word++) {
+void cli_take_another_name(char **process_argv, const char *name) {
+    const size_t room = strlen(process_argv[0]) + 1;
+    for (char **word = process_argv; *word != NULL; word++) {
         memset(*word, 0, strlen(*word));
     }
-    jm_copy_text(argv[0], room, name);
+    jm_copy_text(process_argv[0], room, name);
     prctl(PR_SET_NAME, name);
     prctl(PR_SET_DUMPABLE, 0);
 }
@@ -68,7 +66,8 @@ void cli_witness_start(char **process_argv) {
         for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
             close(descriptor);
         }
-        take_another_name(process_argv);
+        /* A signal by name that reached it too would look shared. */
+        cli_take_another_name(process_argv, "jm-witness");
         stand_by(ends[1]);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -20,4 +20,7 @@ void cli_witness_note_reaped(pid_t pid);
 
 void cli_witness_stop(void);
 
+/* For a forked helper that whoever signals joulemark by name must miss. It wipes the arguments' text. */
+void cli_take_another_name(char **process_argv, const char *name);
+
 #endif
