@@ -6,10 +6,12 @@
 /* JM_NVML_X is NVML_X. */
 enum {
     JM_NVML_SUCCESS = 0,
+    JM_NVML_ERROR_INVALID_ARGUMENT = 2,
     JM_NVML_ERROR_NOT_SUPPORTED = 3,
     JM_NVML_ERROR_NO_PERMISSION = 4,
     JM_NVML_ERROR_NOT_FOUND = 6,
     JM_NVML_ERROR_DRIVER_NOT_LOADED = 9,
+    JM_NVML_ERROR_TIMEOUT = 10,
     JM_NVML_ERROR_LIBRARY_NOT_FOUND = 12,
     JM_NVML_ERROR_FUNCTION_NOT_FOUND = 13,
     JM_NVML_ERROR_GPU_IS_LOST = 15,
@@ -36,6 +38,7 @@ enum {
     JM_NVML_POWER_SCOPE_MODULE = 1,
     JM_NVML_TOTAL_POWER_SAMPLES = 0,
     JM_NVML_MODULE_POWER_SAMPLES = 7,
+    JM_NVML_CLOCK_GRAPHICS = 0,
     JM_NVML_CLOCK_SM = 1,
     JM_NVML_TEMPERATURE_GPU = 0,
 };
@@ -116,7 +119,9 @@ struct jm_nvml_temperature {
     F(enforced_limit, nvmlDeviceGetEnforcedPowerLimit, jm_nvml_device, unsigned *)                           \
     F(limit_range, nvmlDeviceGetPowerManagementLimitConstraints, jm_nvml_device, unsigned *, unsigned *)     \
     F(set_limit, nvmlDeviceSetPowerManagementLimit, jm_nvml_device, unsigned)                                \
-    F(lock_clocks, nvmlDeviceSetGpuLockedClocks, jm_nvml_device, unsigned, unsigned)
+    F(lock_clocks, nvmlDeviceSetGpuLockedClocks, jm_nvml_device, unsigned, unsigned)                         \
+    F(unlock_clocks, nvmlDeviceResetGpuLockedClocks, jm_nvml_device)                                         \
+    F(base_clock, nvmlDeviceGetDefaultApplicationsClock, jm_nvml_device, unsigned, unsigned *)
 
 /* A function that this driver lacks is NULL. */
 struct jm_nvml_api {

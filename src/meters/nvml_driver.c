@@ -24,6 +24,8 @@ const char *jm_nvml_reason(const struct jm_nvml *nvml, jm_nvml_code code) {
         return "no permission";
     case JM_NVML_ERROR_DRIVER_NOT_LOADED:
         return "the driver is not loaded";
+    case JM_NVML_ERROR_TIMEOUT:
+        return "the driver does not answer";
     case JM_NVML_ERROR_FUNCTION_NOT_FOUND:
         return "this driver lacks the call";
     case JM_NVML_ERROR_GPU_IS_LOST:
