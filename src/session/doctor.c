@@ -40,7 +40,7 @@ static double period_s(const struct jm_track *track, const struct jm_meter_repor
 
 static double counter_to_power(const struct jm_track *track) {
     const struct jm_witness witness =
-        track->ring.count > 1 ? jm_ring_witness(track) : jm_power_witness(track);
+        jm_track_has_ring(track) ? jm_ring_witness(track) : jm_power_witness(track);
     double gain = NAN;
     double sd = 0;
     if (track->counter.ticks.count < 3) {

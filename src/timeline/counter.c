@@ -4,9 +4,6 @@
 
 #include "base/units.h"
 
-/* A device may pass its ceiling briefly, and a counter may publish late. */
-static const double CEILING_HEADROOM = 2;
-static const double LATE_PUBLISHING_S = 0.5;
 enum { REDATED_TICKS = 32 };
 
 double jm_tick_joules(const struct jm_tick *from, const struct jm_tick *to) {
@@ -28,8 +25,8 @@ static bool is_possible(const struct jm_sensor_facts *facts, uint64_t from_uj, i
     } else {
         return false;
     }
-    const double elapsed_s = jm_seconds(reading->answered_ns - since_ns) + LATE_PUBLISHING_S;
-    return (double)*rise_uj / 1e6 <= CEILING_HEADROOM * facts->ceiling_w * elapsed_s;
+    const double elapsed_s = jm_seconds(reading->answered_ns - since_ns) + JM_LATE_PUBLISHING_S;
+    return (double)*rise_uj / 1e6 <= JM_CEILING_HEADROOM * facts->ceiling_w * elapsed_s;
 }
 
 /* After a long silence, such as a stopped process, the counter may have wrapped any number of times. */

@@ -40,6 +40,10 @@ bool jm_counter_is_stalled(const struct jm_counter *counter);
 
 double jm_tick_joules(const struct jm_tick *from, const struct jm_tick *to);
 
+/* A device may pass its ceiling briefly, and a counter may publish late. */
+#define JM_CEILING_HEADROOM 2
+#define JM_LATE_PUBLISHING_S 0.5
+
 /* No mark comes before a moving counter's grid is found, or this much time has passed. */
 #define JM_LONGEST_LEAD_IN_NS (1500 * JM_MS)
 

@@ -11,6 +11,7 @@ static const double HEALTHY_DIFFERENCE = 0.10;
 static const double ALIASED_DIFFERENCE = 0.35;
 static const double MOST_ABOVE_IDLE = 0.8; /* of an average */
 enum { STEPS_TO_CONVINCE = 4 };
+static const int64_t SLOWEST_RING_NS = 500 * JM_MS;
 static const int64_t BLOCK_NS = 4 * JM_S;
 static const int64_t REACH_NS = 150 * JM_MS; /* how far past its ends a witness is believed */
 
@@ -25,9 +26,17 @@ int64_t jm_samples_period_ns(const jm_samples *samples) {
                      jm_min_ns(jm_max_ns(gaps_ns[0], gaps_ns[1]), gaps_ns[2]));
 }
 
+bool jm_track_has_ring(const struct jm_track *track) {
+    return track->ring.count > 1 && jm_samples_period_ns(&track->ring) <= SLOWEST_RING_NS;
+}
+
 struct jm_witness jm_ring_witness(const struct jm_track *track) {
-    const double period_s = track->ring.count > 1 ? jm_seconds(jm_samples_period_ns(&track->ring)) : 0;
-    return (struct jm_witness){&track->ring, period_s / 2, false, track->facts.ceiling_w};
+    static const jm_samples none;
+    if (!jm_track_has_ring(track)) {
+        return (struct jm_witness){.samples = &none};
+    }
+    return (struct jm_witness){&track->ring, jm_seconds(jm_samples_period_ns(&track->ring)) / 2, false,
+                               track->facts.ceiling_w};
 }
 
 struct jm_witness jm_power_witness(const struct jm_track *track) {

@@ -19,6 +19,9 @@ struct jm_integral {
     double shift_j;     /* what was added for the delay */
 };
 
+/* Whether its samples come often enough to be of use. */
+bool jm_track_has_ring(const struct jm_track *track);
+
 struct jm_witness jm_ring_witness(const struct jm_track *track);
 struct jm_witness jm_power_witness(const struct jm_track *track);
 

@@ -276,7 +276,8 @@ void jm_fit_solve(const struct jm_layout *layout, const jm_schedule *schedule, s
         solve_with_scale(layout, &equations, &ties, &factor, fit);
     }
     for (int column = 0; column < layout->column_count; column++) {
-        fit->watts[column] = fmax(fit->watts[column], 1e-3 * equations.mean_w + 1e-9);
+        const double most_w = JM_CEILING_HEADROOM * fmax(layout->sensor.ceiling_w, 10 * equations.mean_w);
+        fit->watts[column] = fmax(fmin(fit->watts[column], most_w), 1e-3 * equations.mean_w + 1e-9);
     }
     find_covariance(layout, &factor, &ties, fit);
 }

@@ -66,7 +66,7 @@ bool jm_series_build(struct jm_series *series, const struct jm_track *track) {
     series->flags = 0;
     series->sensor = (struct jm_sensor){.window_count = 1, .ceiling_w = track->facts.ceiling_w};
     const bool has_counter = track->counter.ticks.count > 0;
-    if (track->ring.count < 2 && track->power.count < 2) {
+    if (!jm_track_has_ring(track) && track->power.count < 2) {
         return jm_series_from_counter(series, track, has_counter ? &track->counter : &track->anchors);
     }
     if (has_counter) {

@@ -75,6 +75,30 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
     }
 }
 
+/* A counter that catches up after a rest, or steps between two reads a moment apart, shows energy that was
+ * used earlier. */
+static bool is_late_energy(const struct jm_look *look, double ceiling_w) {
+    const double length_s = jm_seconds(look->to_ns - look->from_ns);
+    const double allowed_s = length_s < 0.0005 ? length_s : length_s + JM_LATE_PUBLISHING_S;
+    return look->watts * length_s > JM_CEILING_HEADROOM * ceiling_w * allowed_s;
+}
+
+static void spread_late_energy(struct jm_series *series) {
+    for (struct jm_look *look = jm_array_last(&series->looks);
+         look > series->looks.at && look[-1].to_ns == look->from_ns &&
+         is_late_energy(look, series->sensor.ceiling_w);
+         look--) {
+        const double energy_j = look->watts * jm_seconds(look->to_ns - look->from_ns) +
+                                look[-1].watts * jm_seconds(look[-1].to_ns - look[-1].from_ns);
+        look[-1].to_ns = look->to_ns;
+        look[-1].watts = energy_j / jm_seconds(look[-1].to_ns - look[-1].from_ns);
+        look[-1].flags |= look->flags;
+        series->looks.count--;
+    }
+    /* With no earlier look to give it to, nothing says when it was used. */
+    series->looks.count -= is_late_energy(jm_array_last(&series->looks), series->sensor.ceiling_w);
+}
+
 static bool add_look(struct jm_series *series, const struct jm_track *track, struct jm_span span,
                      double energy_j, uint16_t flags) {
     if (flags & JM_FLAG_UNMEASURED) {
@@ -83,7 +107,11 @@ static bool add_look(struct jm_series *series, const struct jm_track *track, str
     const double watts = energy_j / jm_seconds(span.to_ns - span.from_ns);
     /* Nothing tells whether a counter that stalled has caught up. */
     const uint16_t stalled = flags & JM_FLAG_STUCK ? JM_FLAG_STUCK | JM_FLAG_UNMEASURED : 0;
-    return jm_array_push(&series->looks, (struct jm_look){span.from_ns, span.to_ns, watts, 0, stalled});
+    if (!jm_array_push(&series->looks, (struct jm_look){span.from_ns, span.to_ns, watts, 0, stalled})) {
+        return false;
+    }
+    spread_late_energy(series);
+    return true;
 }
 
 /* Each new bracket moves the grid a little, which leaves kinks in the dates that would pass for noise. */

@@ -21,8 +21,8 @@ static int64_t ring_hole_ns(const jm_samples *ring) {
 }
 
 static bool ring_is_better(const struct jm_track *track) {
-    if (track->ring.count < 2 || track->power.count < 2) {
-        return track->ring.count >= 2;
+    if (!jm_track_has_ring(track) || track->power.count < 2) {
+        return jm_track_has_ring(track);
     }
     return jm_array_last(&track->ring)->at_ns > jm_array_last(&track->power)->at_ns - 1500 * JM_MS &&
            track->ring.at[0].at_ns < track->power.at[0].at_ns + JM_S &&

@@ -29,15 +29,23 @@ static void split_plain(struct jm_cell *cell, const struct jm_placed_look *look)
     cell->end_var[JM_TAIL] = (float)pow(look->swing_w * support_s / 2, 2);
 }
 
-/* No part may be negative; what that takes comes off the others. */
-static void settle_parts(struct jm_cell *cell, double *part_j) {
+/* No part may be negative, or beyond what the device can draw; the others make up for it. */
+static void settle_parts(struct jm_cell *cell, const struct jm_makeup *makeup, double most_w,
+                         double *part_j) {
+    const double most_j[JM_PARTS] = {most_w * makeup->end_s[JM_HEAD], most_w * makeup->end_s[JM_TAIL],
+                                     most_w * makeup->short_s};
     double sum_j = 0;
+    double room_j = 0;
     for (int part = 0; part < JM_PARTS; part++) {
-        part_j[part] = fmax(part_j[part], 0);
+        part_j[part] = fmin(fmax(part_j[part], 0), most_j[part]);
         sum_j += part_j[part];
+        room_j += most_j[part] - part_j[part];
     }
+    const double lacking_j = cell->energy_j - sum_j;
     for (int part = 0; part < JM_PARTS; part++) {
-        cell->part_j[part] = (float)(sum_j > 0 ? part_j[part] * cell->energy_j / sum_j : 0);
+        const double share = lacking_j > 0 ? (most_j[part] - part_j[part]) / fmax(room_j, 1e-30)
+                                           : part_j[part] / fmax(sum_j, 1e-30);
+        cell->part_j[part] = (float)fmax(part_j[part] + share * lacking_j, 0);
     }
 }
 
@@ -50,7 +58,7 @@ static double shorts_variance(const struct jm_fit *fit, const struct jm_makeup *
 }
 
 static void share_surprise(const struct jm_split *split, const struct jm_makeup *makeup, double watts,
-                           double surprise_j, struct jm_cell *cell) {
+                           double most_w, double surprise_j, struct jm_cell *cell) {
     double steady[JM_ENDS];
     double doubt[JM_ENDS];
     double variance[JM_PARTS] = {[JM_SHORTS] =
@@ -77,7 +85,7 @@ static void share_surprise(const struct jm_split *split, const struct jm_makeup 
         cell->share[part] = (float)(variance[part] / total);
         part_j[part] += surprise_j * variance[part] / total;
     }
-    settle_parts(cell, part_j);
+    settle_parts(cell, makeup, most_w, part_j);
 }
 
 static bool split_mixed(struct jm_split *split, const struct jm_layout *layout, const jm_schedule *schedule,
@@ -93,9 +101,11 @@ static bool split_mixed(struct jm_split *split, const struct jm_layout *layout, 
     const double reach = length_s(view->support) / length_s(view->window);
     const double surprise_j = reach * (look->look.watts * length_s(view->window) - jm_makeup_known_j(&seen) -
                                        fitted_j(split, &seen));
-    cell->energy_j = fmax(jm_makeup_known_j(makeup) + fitted_j(split, makeup) + surprise_j, 0);
+    const double most_w = JM_CEILING_HEADROOM * fmax(layout->sensor.ceiling_w, look->look.watts);
+    cell->energy_j = fmin(fmax(jm_makeup_known_j(makeup) + fitted_j(split, makeup) + surprise_j, 0),
+                          most_w * length_s(view->support));
     cell->short_square_s = (float)makeup->short_square_s;
-    share_surprise(split, makeup, look->look.watts, surprise_j, cell);
+    share_surprise(split, makeup, look->look.watts, most_w, surprise_j, cell);
     if (makeup->short_s == 0) {
         return true;
     }
