@@ -10,8 +10,9 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path[:0] = [str(TESTS), str(TESTS / "sim")]
 
+from harness import JOULEMARK  # noqa: E402
 from simulator import Machine, simload  # noqa: E402
-from wrapping import JOULEMARK, LOGS, score_log, wrap  # noqa: E402
+from wrapping import LOGS, python, score_log, wrap  # noqa: E402
 
 MEGABYTE = 1_000_000
 WORDS = ("loader", "shard", "cache", "memory", "buffer", "worker", "queue", "flushed", "opened", "ready")
@@ -62,6 +63,20 @@ def step_energy(step_s: float, count: int, target_pct: float, matcha_pct: int) -
         f"Matcha: {matcha_pct}%",
         f"{target_pct}%, 0.5%",
         met=error_pct <= target_pct and sum_pct <= 0.5,
+    )
+
+
+def holding() -> None:
+    job = python("for n in range(60): time.sleep(0.07); print('step', n, 'clock', time.monotonic())")
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with Machine() as machine, subprocess.Popen([JOULEMARK, "wrap", *job], env=machine.env, **streams) as run:
+        held_ms = [1000 * (time.monotonic() - float(line.split()[3])) for line in run.stdout]
+    report(
+        "wrap: delay of a step line (simulated)",
+        f"median {statistics.median(held_ms):.0f} ms, longest {max(held_ms):.0f} ms",
+        "",
+        "250 ms",
+        met=max(held_ms) <= 250,
     )
 
 
@@ -128,4 +143,5 @@ if __name__ == "__main__":
     step_energy(0.4, 35, 1, 9)
     step_energy(0.12, 84, 3, 27)
     step_energy(0.03, 280, 15, 136)
+    holding()
     speed()

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from harness import JOULEMARK
 from simulator import Machine, simload
-from wrapping import JOULEMARK
 
 
 def result(energy_j, **more):

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from harness import JOULEMARK
 from simulator import Machine, server, simload
-from wrapping import JOULEMARK, read_rows
+from wrapping import read_rows
 
 SUMMARY = (
     r"matcha_energy gpus:(.+) total:(\d+)J \(\d+\.\d\dWh\) "

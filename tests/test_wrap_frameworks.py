@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import JOULEMARK, PATIENCE_S, on_terminal
 from simulator import Machine
-from wrapping import FIELDS, JOULEMARK, Terminal, read_rows
+from wrapping import FIELDS, read_rows
 
 ML_PYTHON = os.environ.get("ML_PYTHON")
 TRAININGS = Path(__file__).parent / "trainings"
@@ -27,9 +28,9 @@ def train(place, folder, *arguments):
     with Machine() as machine:
         env = machine.env | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
         if place == "terminal":
-            with Terminal(command, env) as terminal:
-                status = terminal.finish()
-            output = terminal.seen
+            with on_terminal(machine, command, env=env) as process:
+                output = process.terminal.drain().encode()
+                status = process.wait(PATIENCE_S)
         else:
             with (folder / "out").open("wb") as out, (folder / "err").open("wb") as err:
                 stderr = out if place == "file" else err

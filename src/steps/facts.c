@@ -89,16 +89,27 @@ static void read_topic(struct reading *reading, const struct name *name) {
     }
     *flags |= meaning & JM_WORD_RESUME ? JM_FACT_RESUME : 0;
     *flags |= (meaning & JM_WORD_CHORE) && !field && !name->start->bracketed ? JM_FACT_CHORE : 0;
-    *flags |= (meaning & JM_WORD_TROUBLE) && !field ? JM_FACT_TROUBLE : 0;
+    *flags |= (meaning & JM_WORD_TROUBLE) && !field && !(name->has_value && name->end->type == JM_TOKEN_REAL)
+                  ? JM_FACT_TROUBLE
+                  : 0;
     *flags |= (meaning & JM_WORD_CONFIG) && name->heads ? JM_FACT_SETTINGS : 0;
     *flags |= (meaning & JM_WORD_FINAL) && name->heads ? JM_FACT_SUMMARY : 0;
     reading->best |= (meaning & JM_WORD_BEST) != 0;
+}
+
+/* "End of epoch 3" and "Epoch 3 done", but not "epoch 3 completed step 20". */
+static bool ends_epoch(const struct jm_token *name, const struct jm_token *number) {
+    const struct jm_token *next = number + 1;
+    return ((name[-2].meaning & JM_WORD_ENDED) && (name[-1].meaning & JM_WORD_OF)) ||
+           ((next->meaning & JM_WORD_ENDED) && next->gap == JM_GAP_SPACE &&
+            !(next[1].meaning & JM_WORD_COUNTER && next[1].gap == JM_GAP_SPACE));
 }
 
 static void read_heading(struct reading *reading, const struct name *name) {
     const struct jm_token *epoch = name->meaning & JM_WORD_EPOCH ? jm_labelled_integer(name->start) : NULL;
     const bool bar_title = reading->counter.form == JM_COUNTER_BAR && (name->meaning & JM_WORD_COUNTER);
     const bool numbered_epoch = epoch != NULL && !(epoch[1].gap & JM_GAP_PERCENT);
+    reading->facts.flags |= numbered_epoch && ends_epoch(name->start, epoch) ? JM_FACT_SUMMARY : 0;
     if ((name->meaning & JM_WORD_TRAIN && name->single) || numbered_epoch || (bar_title && name->single)) {
         reading->facts.flags |= JM_FACT_TRAIN_HEADS;
     } else if (!name->start->bracketed && !(name->meaning & (JM_WORD_FILLER | JM_WORD_RANK))) {
@@ -135,7 +146,7 @@ static void read_name(struct reading *reading, const struct name *name) {
     if ((meaning & JM_WORD_PACE) && beside_figure && !(name->heads && name->start->joined)) {
         reading->facts.flags |= JM_FACT_PACE;
     }
-    reading->options += (meaning & JM_WORD_OPTION) && (name->end->gap & JM_GAP_ASSIGN);
+    reading->options += (name->end[-1].meaning & JM_WORD_OPTION) && (name->end->gap & JM_GAP_ASSIGN);
     if (name->single) {
         read_topic(reading, name);
     } else if (!name->has_value && name->heads && (name->end->gap & JM_GAP_COLON)) {

@@ -38,13 +38,14 @@ static const struct {
     {JM_WORD_TROUBLE, "warning warn error overflow skipping failed exception traceback retry retrying"},
     {JM_WORD_CONFIG, "namespace config configuration args arguments hyperparameters hparams settings options "
                      "overriding parameter param flags"},
-    {JM_WORD_OPTION, "seed workers epochs dropout decay momentum dir path optimizer scheduler gamma policy"},
+    {JM_WORD_OPTION, "seed workers epochs dropout decay momentum dir path optimizer scheduler gamma"},
     {JM_WORD_RANK, "rank worker gpu node process proc pid default fold shard trial replica device task"},
     {JM_WORD_FILLER, "info debug i root main stdout stderr done complete completed finished ok progress avg "
                      "average mean"},
     {JM_WORD_NAN, "nan inf nanxxx"},
     {JM_WORD_NO_LOSS, "scale scaler scaling fn func function type weight coef coeff"},
     {JM_WORD_ITEMS, "b kb mb gb ib kib mib gib examples file files ba rows docs lines tables obj"},
+    {JM_WORD_ENDED, "done end ended finished complete completed results"},
     {JM_WORD_BEST, "best"},
     {JM_WORD_OF, "of"},
     {JM_WORD_FINAL, "final summary"},

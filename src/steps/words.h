@@ -35,7 +35,8 @@ enum jm_meaning {
     JM_WORD_ITEMS = 1 << 26,   /* a bar's unit that is not steps */
     JM_WORD_BEST = 1 << 27,
     JM_WORD_OF = 1 << 28,
-    JM_WORD_FINAL = 1 << 29 /* a summary after the loop */
+    JM_WORD_FINAL = 1 << 29, /* a summary after the loop */
+    JM_WORD_ENDED = 1 << 30  /* beside an epoch, its summary */
 };
 
 #define JM_VOCABULARY_SLOTS 1024

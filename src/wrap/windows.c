@@ -141,17 +141,18 @@ static void add_other(struct wrap_windows *windows, const struct jm_marker *mark
 
 static bool start_window(struct wrap_windows *windows, int64_t steps, int64_t now_ns) {
     wrap_windows_advance(windows, JM_NEVER);
-    const struct wrap_window *before = latest(windows);
-    const bool counted = before != NULL && steps > 0;
+    const bool counted = windows->kept.count > 0 && steps > 0;
     const int64_t to_ns = cut(windows, counted ? "step" : "other", now_ns);
-    struct wrap_stretch stretch = {.from_ns = counted ? before->stretch.to_ns : to_ns, .to_ns = to_ns};
+    struct wrap_stretch stretch = {.from_ns = counted ? latest(windows)->stretch.to_ns : to_ns,
+                                   .to_ns = to_ns};
     if (counted && windows->other_ns > stretch.from_ns) {
         set_other_apart(windows, &stretch, steps);
     }
     windows->other_ns = 0;
     windows->other_cuts = 0;
     const struct wrap_window window = {.stretch = stretch, .first_line_ns = now_ns, .last_line_ns = now_ns};
-    return jm_array_push(&windows->kept, window);
+    return jm_array_push(&windows->kept,
+                         window); /* NOLINT(clang-analyzer-core.NullDereference): it grows first */
 }
 
 static void join_window(struct wrap_windows *windows, struct wrap_window *window, int64_t now_ns) {
