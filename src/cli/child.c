@@ -130,6 +130,7 @@ bool cli_child_attend(struct cli_child *child) {
     struct cli_signal event;
     while (cli_signals_next(&event)) {
         reap(child);
+        child->interrupted_by = cli_signal_asks_to_end(event.number) ? event.number : child->interrupted_by;
         if (event.number != SIGCHLD && !child->ended) {
             pass_on(child, event);
         }

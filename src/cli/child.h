@@ -10,6 +10,7 @@ struct cli_child {
     pid_t pid;
     bool ended, stopped, stop_asked;
     int wait_status;
+    int interrupted_by; /* a signal that asked us to end while it ran, or 0 */
 };
 
 /* What a child gets instead of our own. */

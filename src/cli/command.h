@@ -48,12 +48,14 @@ struct cli_command {
     enum cli_operands operands;
     const struct cli_group *groups;
     const char *const *examples;              /* ended by NULL */
+    const char *const *short_flags;           /* pairs such as "-L", "--parameter-list"; or NULL */
     int (*main)(const struct cli_args *args); /* returns the exit status */
 };
 
 struct cli_given {
     const struct cli_flag *flag;
-    const char *value; /* NULL for a switch, or where it was left out */
+    const char *value;  /* NULL for a switch, or where it was left out */
+    const char *second; /* of a flag that takes two words, as "VAR LIST" does */
 };
 
 struct cli_args {
@@ -65,8 +67,8 @@ struct cli_args {
     char **process_argv; /* as main() got it */
 };
 
-extern const struct cli_command cli_run, cli_wrap, cli_diff, cli_matcha, cli_replay, cli_calibrate,
-    cli_doctor, cli_top;
+extern const struct cli_command cli_run, cli_wrap, cli_compare, cli_diff, cli_matcha, cli_replay,
+    cli_calibrate, cli_doctor, cli_top;
 
 bool cli_takes_command(const struct cli_command *command);
 int cli_usage_status(const struct cli_command *command);

@@ -40,9 +40,26 @@ static bool starts_like_number(const char *word) {
     return word != NULL && strspn(word + (word[0] == '-'), "0123456789.") > 0;
 }
 
+static const char *spelled_out(const struct cli_command *command, const char *word) {
+    for (const char *const *pair = command->short_flags; pair != NULL && *pair != NULL; pair += 2) {
+        if (strcmp(word, pair[0]) == 0) {
+            return pair[1];
+        }
+    }
+    return word;
+}
+
+static bool take_value(const struct cli_flag *flag, char ***words, const char **value) {
+    if (**words == NULL || jm_starts_with(**words, "--")) {
+        return cli_refuse("--%s needs a value: --%s %s", flag->name, flag->name, flag->value);
+    }
+    *value = *(*words)++;
+    return true;
+}
+
 /* Takes the flag at *words, and its value. */
 static bool take_flag(struct cli_args *args, char ***words) {
-    const char *word = *(*words)++;
+    const char *word = spelled_out(args->command, *(*words)++);
     struct cli_given given = {.flag = find_flag(args->command, word)};
     if (given.flag == NULL) {
         return false;
@@ -53,12 +70,13 @@ static bool take_flag(struct cli_args *args, char ***words) {
     }
     if (equals != NULL) {
         given.value = equals + 1;
-    } else if (given.flag->value != NULL && (given.flag->value[0] != '[' || starts_like_number(**words))) {
-        if (**words == NULL || jm_starts_with(**words, "--")) {
-            return cli_refuse("--%s needs a value: --%s %s", given.flag->name, given.flag->name,
-                              given.flag->value);
-        }
-        given.value = *(*words)++;
+    } else if (given.flag->value != NULL && (given.flag->value[0] != '[' || starts_like_number(**words)) &&
+               !take_value(given.flag, words, &given.value)) {
+        return false;
+    }
+    if (given.flag->value != NULL && strchr(given.flag->value, ' ') != NULL &&
+        !take_value(given.flag, words, &given.second)) {
+        return false;
     }
     return jm_array_push(&args->given, given) || cli_refuse("out of memory");
 }

@@ -20,11 +20,12 @@ const struct cli_flag cli_measure_flags[] = {
     {0},
 };
 
-static bool prepare_options(struct cli_measurement *measurement, const struct cli_args *args) {
+bool cli_measure_options(struct cli_measurement *measurement, const struct cli_args *args) {
     measurement->no_estimate = cli_has(args, "no-estimate");
     if (measurement->no_estimate && cli_has(args, "estimate")) {
         return cli_refuse("--estimate and --no-estimate contradict each other; give one");
     }
+    measurement->names_gpus = !cli_has(args, "gpus") && getenv("CUDA_VISIBLE_DEVICES") != NULL;
     const char *policy = measurement->no_estimate ? "never" : cli_has(args, "estimate") ? "cpu" : "fallback";
     measurement->options = cli_options(args);
     return measurement->options != NULL &&
@@ -55,7 +56,7 @@ static bool check_label(const char *label, size_t room) {
 
 int cli_measure_prepare(struct cli_measurement *measurement, const struct cli_args *args) {
     const char *label = cli_value(args, "label");
-    if (!prepare_options(measurement, args) || !cli_positive_number(args, "units", &measurement->units) ||
+    if (!cli_measure_options(measurement, args) || !cli_positive_number(args, "units", &measurement->units) ||
         !check_label(label, sizeof measurement->name) || !prepare_files(measurement, args)) {
         return CLI_EXIT_OWN_FAILURE;
     }
@@ -67,7 +68,6 @@ int cli_measure_prepare(struct cli_measurement *measurement, const struct cli_ar
     jm_copy_text(measurement->name, sizeof measurement->name,
                  label != NULL ? label : cli_program_name(&measurement->program));
     jm_repair_utf8(measurement->name);
-    measurement->names_gpus = !cli_has(args, "gpus") && getenv("CUDA_VISIBLE_DEVICES") != NULL;
     cli_children_prepare(args->process_argv);
     return 0;
 }
@@ -97,17 +97,21 @@ static bool open_session(struct cli_measurement *measurement) {
     return cli_check(status) && (measurement->status = cli_status(measurement->session)) != NULL;
 }
 
-int cli_measure_start(struct cli_measurement *measurement, const struct cli_child_setup *setup) {
-    /* Until the signals are caught, Ctrl-C ends us at once, and the command never starts. */
+bool cli_measure_open(struct cli_measurement *measurement) {
     if (!open_session(measurement)) {
-        return CLI_EXIT_OWN_FAILURE;
+        return false;
     }
     if (measurement->names_gpus) {
         name_gpus(measurement->status);
     }
     /* They tell of an estimate, and of devices that will go unmeasured. */
     cli_warn(measurement->status, NULL);
-    if (!cli_children_catch_signals() ||
+    return true;
+}
+
+int cli_measure_start(struct cli_measurement *measurement, const struct cli_child_setup *setup) {
+    /* Until the signals are caught, Ctrl-C ends us at once, and the command never starts. */
+    if (!cli_measure_open(measurement) || !cli_children_catch_signals() ||
         !cli_check(jm_phase_begin(measurement->session, measurement->name, &measurement->phase))) {
         return CLI_EXIT_OWN_FAILURE;
     }

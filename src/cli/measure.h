@@ -35,6 +35,11 @@ int cli_measure_prepare(struct cli_measurement *measurement, const struct cli_ar
 /* Opens the session, says what will not be measured, and starts the command. setup may be NULL. */
 int cli_measure_start(struct cli_measurement *measurement, const struct cli_child_setup *setup);
 
+/* The parts of those two that set the options, and that open the session and say what will not be measured.
+ */
+bool cli_measure_options(struct cli_measurement *measurement, const struct cli_args *args);
+bool cli_measure_open(struct cli_measurement *measurement);
+
 /* Call it the moment that cli_child_attend() or cli_child_wait() has seen the command end. */
 void cli_measure_end(struct cli_measurement *measurement);
 

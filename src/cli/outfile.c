@@ -232,3 +232,20 @@ bool cli_outfile_write(const struct cli_outfile *file, const char *bytes, size_t
     const int error = replace(file->path, bytes, length);
     return error == 0 || complain(file, error);
 }
+
+bool cli_outfile_append(const struct cli_outfile *file, const char *bytes, size_t length) {
+    struct stat old;
+    if (standard_stream_at(file->path) >= 0 || stat(file->path, &old) != 0 || !S_ISREG(old.st_mode) ||
+        old.st_size == 0) {
+        return cli_outfile_write(file, bytes, length);
+    }
+    const int descriptor = open(file->path, O_RDWR | O_APPEND | O_CLOEXEC);
+    if (descriptor < 0) {
+        return complain(file, errno);
+    }
+    char last = '\0';
+    const size_t newlines = pread(descriptor, &last, 1, old.st_size - 1) == 1 && last == '\n' ? 1 : 2;
+    const int error =
+        jm_write_all(descriptor, "\n\n", newlines) && jm_write_all(descriptor, bytes, length) ? 0 : errno;
+    return (close(descriptor) == 0 && error == 0) || complain(file, error != 0 ? error : errno);
+}

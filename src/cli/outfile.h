@@ -26,4 +26,7 @@ bool cli_outfiles_differ(const struct cli_outfile *const *files, size_t count);
 /* Replaces the content; a failure keeps the old wherever it can. False comes with a message. */
 bool cli_outfile_write(const struct cli_outfile *file, const char *bytes, size_t length);
 
+/* Adds text to the end, after an empty line if there is something before it. */
+bool cli_outfile_append(const struct cli_outfile *file, const char *bytes, size_t length);
+
 #endif

@@ -86,6 +86,11 @@ bool cli_signal_was_ignored(int number) {
     return sigismember(&inherited_ignored, number) == 1;
 }
 
+bool cli_signal_asks_to_end(int number) {
+    return (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM) &&
+           !cli_signal_was_ignored(number);
+}
+
 void cli_signals_restore(void) {
     for (int number = 1; number < NSIG; number++) {
         if (sigismember(&changed, number) == 1) {

@@ -24,6 +24,9 @@ bool cli_signals_next(struct cli_signal *event);
 
 bool cli_signal_was_ignored(int number);
 
+/* A hang-up, interrupt, quit or termination that we were not started to ignore. */
+bool cli_signal_asks_to_end(int number);
+
 /* Gives the calling process what we inherited. Safe between vfork and exec. */
 void cli_signals_restore(void);
 

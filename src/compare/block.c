@@ -5,8 +5,6 @@
 #include "compare/decimal.h"
 #include "session/json.h"
 
-#define DEFAULT_MAX_RUNS 100
-
 static json_t *spread_json(const struct jm_spread *of) {
     if (isnan(of->median)) {
         return json_null();
@@ -104,7 +102,7 @@ static bool wants_more(const struct jm_comparison *comparison, jm_warnings *warn
             continue;
         }
         const double half_width_pct = (energy->high_pct - energy->low_pct) / 2;
-        if ((double)runs < (isnan(given_max) ? DEFAULT_MAX_RUNS : given_max)) {
+        if ((double)runs < (isnan(given_max) ? JM_USUAL_MAX_RUNS : given_max)) {
             wanted = true;
         } else if (!(half_width_pct <= until_pct)) {
             *stored &= jm_warn(

@@ -9,6 +9,8 @@
 #include "stats/difference.h"
 #include "stats/quantile.h"
 
+#define JM_USUAL_MAX_RUNS 100
+
 enum jm_metric {
     JM_RUN_ENERGY,
     JM_RUN_DURATION,
@@ -62,9 +64,10 @@ jm_status jm_comparison_read(json_t *request, struct jm_comparison *comparison);
 /* "less", "more", "unconvincing", or "none" where the energies cannot be judged. */
 const char *jm_verdict(const struct jm_comparison *comparison, const struct jm_side *side);
 
-/* These three are false or NULL when memory is short. */
+/* These four are false or NULL when memory is short. */
 json_t *jm_headline(const struct jm_comparison *comparison, const struct jm_side *side);
 bool jm_warn_of_comparison(jm_warnings *warnings, const struct jm_comparison *comparison);
+bool jm_warn_of_idle(jm_warnings *warnings, double before_w, double after_w);
 json_t *jm_comparison_json(const struct jm_comparison *comparison);
 
 /* jm_compare_json() without the text. */

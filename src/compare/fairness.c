@@ -113,9 +113,7 @@ static bool repeat_warnings(jm_warnings *warnings, const struct jm_side *side) {
     return stored;
 }
 
-static bool warn_of_idle(jm_warnings *warnings, const json_t *request) {
-    const double before_w = jm_field(request, "idle_w");
-    const double after_w = jm_field(request, "idle_after_w");
+bool jm_warn_of_idle(jm_warnings *warnings, double before_w, double after_w) {
     return !(fabs(after_w - before_w) > fmax(IDLE_DRIFT_SHARE * before_w, IDLE_DRIFT_FLOOR_W)) ||
            jm_warn(warnings, "idle_drift",
                    "Idle power drifted from %s W before the runs to %s W after them, so energy above idle is "
@@ -136,5 +134,6 @@ bool jm_warn_of_comparison(jm_warnings *warnings, const struct jm_comparison *co
     stored &= !is_too_few || jm_warn(warnings, "few_runs",
                                      "Too few runs: no difference can be convincing (p <= 0.05) with fewer "
                                      "than 4 runs each, and 5 can reach p = 0.008.");
-    return stored && warn_of_idle(warnings, comparison->request);
+    return stored && jm_warn_of_idle(warnings, jm_field(comparison->request, "idle_w"),
+                                     jm_field(comparison->request, "idle_after_w"));
 }

@@ -4,6 +4,10 @@
 #include "base/text.h"
 #include "session/json.h"
 
+/* A card's state is read twice a second, so a shorter run may hold a reading of the idle card beside it. */
+#define HEALTH_PERIOD_S 0.5
+#define IDLE_CLOCK_PCT 30.0
+
 static double per_unit(const json_t *run, const char *key) {
     const double units = jm_field(run, "units");
     return units > 0 ? jm_field(run, key) / units : NAN;
@@ -14,6 +18,8 @@ static double metric_of(const json_t *run, enum jm_metric metric) {
     const double energy_j = jm_field(run, "energy_j");
     const double duration_s = jm_field(run, "duration_s");
     const json_t *gpu = json_object_get(run, "gpu");
+    const bool is_beside = duration_s < HEALTH_PERIOD_S && jm_field(gpu, "clock_pct") < IDLE_CLOCK_PCT;
+    const json_t *at_work = is_beside ? NULL : gpu;
     const double metrics[JM_METRIC_COUNT] = {
         [JM_RUN_ENERGY] = energy_j,
         [JM_RUN_DURATION] = duration_s,
@@ -26,9 +32,9 @@ static double metric_of(const json_t *run, enum jm_metric metric) {
         [JM_RUN_UNIT_EDP] = per_unit(run, "energy_j") * per_unit(run, "duration_s"),
         [JM_RUN_UNIT_ABOVE_IDLE] = per_unit(run, "above_idle_j"),
         [JM_RUN_ERROR_PCT] = 100 * jm_field(run, "energy_err_j") / energy_j,
-        [JM_RUN_CLOCK_MHZ] = jm_field(gpu, "clock_mhz"),
-        [JM_RUN_CLOCK_PCT] = jm_field(gpu, "clock_pct"),
-        [JM_RUN_THROTTLED_PCT] = jm_field(gpu, "throttled_pct"),
+        [JM_RUN_CLOCK_MHZ] = jm_field(at_work, "clock_mhz"),
+        [JM_RUN_CLOCK_PCT] = jm_field(at_work, "clock_pct"),
+        [JM_RUN_THROTTLED_PCT] = jm_field(at_work, "throttled_pct"),
         [JM_RUN_TEMP_START] = jm_field(gpu, "temp_start_c"),
         [JM_RUN_TEMP_MAX] = jm_field(gpu, "temp_max_c"),
         [JM_RUN_POWER_LIMIT] = jm_field(gpu, "power_limit_w"),

@@ -2,30 +2,15 @@
 
 #include <math.h>
 
-#include "report/axis.h"
+#include "report/frame.h"
 #include "report/svg.h"
-
-enum {
-    PAGE_WIDTH = 720,
-    PLOT_LEFT = 68,
-    PLOT_RIGHT = 700,
-    PLOT_TOP = 62,
-    PLOT_BOTTOM = 312,
-    LEGEND_TOP = 372,
-    LEGEND_ROW = 19,
-    LEGEND_COLUMNS = 2,
-    /* How many characters fit, in a wide font. */
-    TITLE_LENGTH = 62,
-    LINE_LENGTH = 100,
-    LEGEND_LENGTH = 48
-};
 
 #define RULE_STYLE "stroke=\"#222\" stroke-dasharray=\"5 4\""
 
 struct canvas {
     FILE *out;
     const struct chart *chart;
-    struct axis x, y;
+    struct frame frame;
 };
 
 /* The height of the first `count` series in a bin. */
@@ -51,54 +36,24 @@ static struct canvas lay_out(FILE *out, const struct chart *chart) {
     struct canvas canvas = {
         .out = out,
         .chart = chart,
-        .x = axis_over(empty ? 0 : chart->edges[0], empty ? 0 : chart->edges[chart->bin_count], 10,
-                       chart->whole_x ? 1 : 0, false),
-        .y = axis_over(0, highest * 1.02, 7, 0, true),
+        .frame = {.title = chart->title,
+                  .subtitle = chart->subtitle,
+                  .x_label = chart->x_label,
+                  .y_label = chart->y_label,
+                  .legend_count = chart->series_count + has_rule(chart),
+                  .x = axis_over(empty ? 0 : chart->edges[0], empty ? 0 : chart->edges[chart->bin_count], 10,
+                                 chart->whole_x ? 1 : 0, false),
+                  .y = axis_over(0, highest * 1.02, 7, 0, true)},
     };
-    canvas.x.low_at = PLOT_LEFT;
-    canvas.x.high_at = PLOT_RIGHT;
-    canvas.y.low_at = PLOT_BOTTOM;
-    canvas.y.high_at = PLOT_TOP;
     return canvas;
 }
 
-static void draw_grid(const struct canvas *canvas) {
-    for (int i = 1; i < canvas->y.tick_count; i++) {
-        const double y = axis_position(&canvas->y, axis_tick(&canvas->y, i));
-        svg_line(canvas->out, PLOT_LEFT, y, PLOT_RIGHT, y, "stroke=\"#e2e2e2\"");
-    }
-}
-
-static void draw_axes(const struct canvas *canvas) {
-    static const char ink[] = "stroke=\"#444\" stroke-linecap=\"square\"";
-    FILE *out = canvas->out;
-    svg_line(out, PLOT_LEFT, PLOT_TOP, PLOT_LEFT, PLOT_BOTTOM, ink);
-    svg_line(out, PLOT_LEFT, PLOT_BOTTOM, PLOT_RIGHT, PLOT_BOTTOM, ink);
-    for (int i = 0; i < canvas->x.tick_count; i++) {
-        const double x = axis_position(&canvas->x, axis_tick(&canvas->x, i));
-        svg_line(out, x, PLOT_BOTTOM, x, PLOT_BOTTOM + 4, ink);
-        svg_text(out, x, PLOT_BOTTOM + 18, "text-anchor=\"middle\"", axis_tick_label(&canvas->x, i).text,
-                 LINE_LENGTH);
-    }
-    for (int i = 0; i < canvas->y.tick_count; i++) {
-        const double y = axis_position(&canvas->y, axis_tick(&canvas->y, i));
-        svg_line(out, PLOT_LEFT - 4, y, PLOT_LEFT, y, ink);
-        svg_text(out, PLOT_LEFT - 8, y + 4, "text-anchor=\"end\"", axis_tick_label(&canvas->y, i).text,
-                 LINE_LENGTH);
-    }
-    svg_text(out, (PLOT_LEFT + PLOT_RIGHT) / 2.0, PLOT_BOTTOM + 38, "text-anchor=\"middle\" font-size=\"13\"",
-             canvas->chart->x_label, LINE_LENGTH);
-    svg_text(out, -(PLOT_TOP + PLOT_BOTTOM) / 2.0, 18,
-             "text-anchor=\"middle\" font-size=\"13\" transform=\"rotate(-90)\"", canvas->chart->y_label,
-             LEGEND_LENGTH);
-}
-
 static double edge_x(const struct canvas *canvas, size_t edge) {
-    return axis_position(&canvas->x, canvas->chart->edges[edge]);
+    return axis_position(&canvas->frame.x, canvas->chart->edges[edge]);
 }
 
 static double stack_y(const struct canvas *canvas, size_t count, size_t bin) {
-    return axis_position(&canvas->y, stacked(canvas->chart, count, bin));
+    return axis_position(&canvas->frame.y, stacked(canvas->chart, count, bin));
 }
 
 /* One path piece for each stretch without a gap: along the top, and if closed, back along the bottom. */
@@ -149,47 +104,33 @@ static void draw_series(const struct canvas *canvas, size_t index) {
             svg_colour(index));
 }
 
-static size_t legend_entries(const struct chart *chart) {
-    return chart->series_count + has_rule(chart);
-}
-
-static size_t legend_rows(const struct chart *chart) {
-    return (legend_entries(chart) + LEGEND_COLUMNS - 1) / LEGEND_COLUMNS;
-}
-
-static void draw_legend(FILE *out, const struct chart *chart) {
-    const size_t rows = legend_rows(chart);
-    for (size_t i = 0; i < legend_entries(chart); i++) {
-        const size_t column = i / rows, row = i % rows;
-        const double x = PLOT_LEFT + (double)column * (PLOT_RIGHT - PLOT_LEFT) / LEGEND_COLUMNS;
-        const double y = LEGEND_TOP + (double)row * LEGEND_ROW;
+static void draw_legend(FILE *out, const struct chart *chart, const struct frame *frame) {
+    for (size_t i = 0; i < frame->legend_count; i++) {
+        double x = 0, y = 0;
+        frame_name_entry(out, frame, i, i < chart->series_count ? chart->series[i].name : chart->rule_name,
+                         &x, &y);
         if (i < chart->series_count) {
-            fprintf(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"16\" height=\"10\" stroke=\"%s\"", x, y - 9,
+            fprintf(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"16\" height=\"10\" stroke=\"%s\"", x, y - 5,
                     svg_colour(i));
             write_fill(out, chart, i);
             fputs("/>\n", out);
         } else {
-            svg_line(out, x, y - 4, x + 16, y - 4, RULE_STYLE);
+            svg_line(out, x, y, x + 16, y, RULE_STYLE);
         }
-        svg_text(out, x + 22, y, "font-size=\"11\"",
-                 i < chart->series_count ? chart->series[i].name : chart->rule_name, LEGEND_LENGTH);
     }
 }
 
 void chart_write_svg(FILE *out, const struct chart *chart) {
-    const struct canvas canvas = lay_out(out, chart);
-    svg_begin(out, PAGE_WIDTH, LEGEND_TOP + (double)legend_rows(chart) * LEGEND_ROW - 5, chart->title);
-    svg_text(out, PLOT_LEFT, 25, "font-size=\"15\" font-weight=\"bold\"", chart->title, TITLE_LENGTH);
-    svg_text(out, PLOT_LEFT, 44, "fill=\"#555\"", chart->subtitle, LINE_LENGTH);
-    draw_grid(&canvas);
+    struct canvas canvas = lay_out(out, chart);
+    frame_begin(out, &canvas.frame);
     for (size_t i = chart->series_count; i > 0; i--) {
         draw_series(&canvas, i - 1);
     }
     if (has_rule(chart)) {
-        const double y = axis_position(&canvas.y, chart->rule_y);
-        svg_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, RULE_STYLE);
+        const double y = axis_position(&canvas.frame.y, chart->rule_y);
+        svg_line(out, canvas.frame.x.low_at, y, canvas.frame.x.high_at, y, RULE_STYLE);
     }
-    draw_axes(&canvas);
-    draw_legend(out, chart);
+    frame_draw_axes(out, &canvas.frame);
+    draw_legend(out, chart, &canvas.frame);
     svg_end(out);
 }

@@ -1,0 +1,258 @@
+#include "cli/runner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/signals.h"
+#include "cli/witness.h"
+#include "controls/caller.h"
+#include "platform/clock.h"
+#include "report/fields.h"
+
+#define FRAME_MS 200
+/* How long a command has to end after a signal. Its run is lost anyway, and the cards wait to be restored. */
+#define GRACE_NS (3 * JM_S)
+/* Temperatures are read twice a second. */
+#define FRESH_READING_NS (650 * JM_MS)
+#define COOLING_STEP_S 0.1
+/* A card draws 20 to 30 W more for a second or two after work. */
+#define RAISED_IDLE_NS (3 * JM_S)
+
+enum { TAIL_LINES = 15, PIPE_BYTES = 65536 };
+
+bool cli_runner_open(struct cli_runner *runner, const struct cli_args *args) {
+    cli_children_prepare(args->process_argv);
+    runner->nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (runner->nothing < 0 || pipe2(runner->output, O_CLOEXEC) != 0) {
+        return cli_refuse("cannot set up the commands' streams: %s", strerror(errno));
+    }
+    fcntl(runner->output[0], F_SETFL, O_NONBLOCK);
+    /* A command that runs as sudo's caller may open the pipe again, as /dev/stderr. */
+    fchmod(runner->output[1], 0622);
+    runner->worked_ns = jm_now_ns();
+    return cli_measure_open(&runner->measurement) && cli_children_catch_signals();
+}
+
+static void keep_tail(struct cli_runner *runner, const char *bytes, size_t length) {
+    const size_t room = sizeof runner->tail - 1;
+    const size_t taken = length < room ? length : room;
+    const size_t kept = runner->tail_length < room - taken ? runner->tail_length : room - taken;
+    memmove(runner->tail, runner->tail + runner->tail_length - kept, kept);
+    memcpy(runner->tail + kept, bytes + length - taken, taken);
+    runner->tail_length = kept + taken;
+}
+
+/* One read empties the pipe. */
+static void take_output(struct cli_runner *runner) {
+    char bytes[PIPE_BYTES];
+    const ssize_t length = read(runner->output[0], bytes, sizeof bytes);
+    if (length > 0 && runner->is_quiet) {
+        keep_tail(runner, bytes, (size_t)length);
+    } else if (length > 0) {
+        cli_progress_relay(&runner->progress, bytes, (size_t)length);
+    }
+}
+
+/* Returns at a signal, at output, or after that long. Without a bar to move, nothing else wakes us. */
+static void await_event(struct cli_runner *runner, int64_t until_ns) {
+    struct pollfd sources[] = {{.fd = cli_signals_descriptor(), .events = POLLIN},
+                               {.fd = runner->output[0], .events = POLLIN}};
+    cli_progress_draw(&runner->progress);
+    const int64_t longest_ns = runner->progress.is_enabled ? FRAME_MS * JM_MS : 60 * JM_S;
+    const int64_t wait_ns = jm_max_ns(jm_min_ns(until_ns - jm_now_ns(), longest_ns), 0);
+    if (poll(sources, JM_COUNT_OF(sources), (int)((wait_ns + JM_MS - 1) / JM_MS)) > 0 && sources[1].revents) {
+        take_output(runner);
+    }
+}
+
+/* Between commands. False once we are asked to end. */
+static bool attend_to_signals(struct cli_runner *runner) {
+    struct cli_signal event;
+    while (cli_signals_next(&event)) {
+        if (cli_signal_asks_to_end(event.number)) {
+            runner->interrupted_by = event.number;
+        } else if (event.number != SIGCHLD) {
+            cli_witness_saw(event);
+        }
+        if (event.number == SIGTSTP && !cli_signal_was_ignored(SIGTSTP)) {
+            cli_progress_clear(&runner->progress);
+            cli_signals_suspend();
+        }
+    }
+    return runner->interrupted_by == 0;
+}
+
+static bool pause_until(struct cli_runner *runner, int64_t until_ns) {
+    while (attend_to_signals(runner) && jm_now_ns() < until_ns) {
+        await_event(runner, until_ns);
+    }
+    return runner->interrupted_by == 0;
+}
+
+bool cli_runner_pause(struct cli_runner *runner, double seconds) {
+    return pause_until(runner, jm_now_ns() + jm_nanoseconds(seconds));
+}
+
+/* A run is of no use once nobody measures it. */
+static void end_with_us(const struct cli_child_setup *setup) {
+    (void)setup;
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static struct cli_child_setup setup_for(const struct cli_runner *runner) {
+    /* Output for the bar's terminal has to pass through us, or the two would mix. */
+    const bool is_relayed =
+        runner->stdout_is_data || (runner->progress.is_enabled && cli_is_terminal(STDOUT_FILENO));
+    const int out = runner->is_quiet ? runner->nothing : is_relayed ? runner->output[1] : -1;
+    return (struct cli_child_setup){.streams = {runner->nothing, out, runner->output[1]},
+                                    .last_step = end_with_us};
+}
+
+static void await_child(struct cli_runner *runner, struct cli_child *child) {
+    int64_t patience_ns = JM_NEVER;
+    while (!cli_child_attend(child)) {
+        if (child->interrupted_by != 0 && patience_ns == JM_NEVER) {
+            patience_ns = jm_now_ns() + GRACE_NS;
+        } else if (jm_now_ns() >= patience_ns) {
+            kill(child->pid, SIGKILL);
+            break;
+        }
+        await_event(runner, patience_ns);
+    }
+    runner->interrupted_by = child->interrupted_by;
+}
+
+static double children_cpu_s(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+static void show_tail(struct cli_runner *runner) {
+    size_t end = runner->tail_length;
+    end -= end > 0 && runner->tail[end - 1] == '\n';
+    size_t start = end;
+    for (int lines = 0; start > 0 && (runner->tail[start - 1] != '\n' || ++lines < TAIL_LINES);) {
+        start--;
+    }
+    runner->tail[end] = '\n';
+    cli_write(STDERR_FILENO, runner->tail + start, end + 1 - start);
+}
+
+static bool report_failure(struct cli_runner *runner, const struct cli_child *child, const char *name) {
+    const bool has_tail = runner->tail_length > 0;
+    const char *lead_in = has_tail ? "; the end of its stderr:" : "";
+    cli_progress_clear(&runner->progress);
+    if (WIFSIGNALED(child->wait_status)) {
+        cli_say("%s failed: it was ended by signal %d (%s)%s", name, WTERMSIG(child->wait_status),
+                strsignal(WTERMSIG(child->wait_status)), lead_in);
+    } else {
+        cli_say("%s failed with exit status %d%s", name, cli_child_exit_code(child), lead_in);
+    }
+    if (has_tail) {
+        show_tail(runner);
+    }
+    return false;
+}
+
+bool cli_runner_run(struct cli_runner *runner, const struct cli_program *program, const char *name,
+                    double units, json_t **result) {
+    jm_session *session = runner->measurement.session;
+    struct cli_child_setup setup = setup_for(runner);
+    struct cli_child child = {0};
+    jm_phase phase = 0;
+    runner->tail_length = 0;
+    const double cpu_before_s = children_cpu_s();
+    if (!attend_to_signals(runner) || (!runner->as_root && !controls_caller_adopt(&setup)) ||
+        !cli_check(jm_phase_begin(session, name, &phase)) || cli_child_spawn(&child, program, &setup) != 0) {
+        return false;
+    }
+    await_child(runner, &child);
+    const jm_status ended = jm_phase_end_command(session, phase, units, cli_child_exit_code(&child));
+    runner->worked_ns = jm_now_ns();
+    take_output(runner);
+    if (runner->progress.is_held) {
+        cli_progress_clear(&runner->progress);
+    }
+    if (!attend_to_signals(runner)) {
+        return false;
+    }
+    if (cli_child_exit_code(&child) != 0) {
+        return report_failure(runner, &child, name);
+    }
+    /* This also gives the counter an idle step before the next command. */
+    if (!cli_check(ended) || !cli_check(jm_session_settle(session))) {
+        return false;
+    }
+    return result == NULL ||
+           ((*result = cli_result(session, phase)) != NULL &&
+            json_object_set_new(*result, "cpu_time_s", json_real(children_cpu_s() - cpu_before_s)) == 0);
+}
+
+double cli_runner_hottest_c(struct cli_runner *runner) {
+    json_t *status = cli_status(runner->measurement.session);
+    const json_t *meters = json_object_get(status, "meters");
+    double hottest_c = NAN;
+    for (size_t i = 0; i < json_array_size(meters); i++) {
+        hottest_c =
+            fmax(hottest_c, report_number(json_object_get(json_array_get(meters, i), "health"), "temp_c"));
+    }
+    json_decref(status);
+    return hottest_c;
+}
+
+bool cli_runner_cool(struct cli_runner *runner, double to_c, double timeout_s, double *hottest_c) {
+    const int64_t deadline_ns = jm_now_ns() + jm_nanoseconds(timeout_s);
+    /* A reading from before the work ended would be too low. */
+    bool goes_on = pause_until(runner, jm_min_ns(runner->worked_ns + FRESH_READING_NS, deadline_ns));
+    while (goes_on && (*hottest_c = cli_runner_hottest_c(runner)) > to_c && jm_now_ns() < deadline_ns) {
+        cli_progress_label(&runner->progress, "Cooling from %.0f to %g °C", *hottest_c, to_c);
+        goes_on = pause_until(runner, jm_min_ns(jm_now_ns() + jm_nanoseconds(COOLING_STEP_S), deadline_ns));
+    }
+    return goes_on;
+}
+
+static bool has_gpu(const json_t *status) {
+    const json_t *meters = json_object_get(status, "meters");
+    for (size_t i = 0; i < json_array_size(meters); i++) {
+        if (report_text_is(json_array_get(meters, i), "kind", "gpu")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cli_runner_idle(struct cli_runner *runner, double seconds, double *idle_w) {
+    jm_session *session = runner->measurement.session;
+    const int64_t raised_ns = has_gpu(runner->measurement.status) ? RAISED_IDLE_NS : 0;
+    jm_phase phase = 0;
+    if (!pause_until(runner, runner->worked_ns + raised_ns) ||
+        !cli_check(jm_phase_begin(session, "idle", &phase)) || !cli_runner_pause(runner, seconds) ||
+        !cli_check(jm_phase_end(session, phase, 0)) || !cli_check(jm_session_settle(session))) {
+        return false;
+    }
+    json_t *result = cli_result(session, phase);
+    *idle_w = report_number(result, "avg_w");
+    json_decref(result);
+    return result != NULL;
+}
+
+void cli_runner_exit(struct cli_runner *runner, int status) {
+    cli_progress_clear(&runner->progress);
+    cli_witness_stop();
+    if (runner->interrupted_by != 0) {
+        cli_die_by(runner->interrupted_by);
+    }
+    /* Unless the status is 0, this exits with it; a zeroed child has ended well. */
+    cli_measure_exit(&runner->measurement, status);
+}
