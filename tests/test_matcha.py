@@ -70,11 +70,16 @@ def test_output_appends_matchas_records(machine, tmp_path):
         ("step", 30, 10),
     ]
     assert steps[0]["energy_per_step_j"] == pytest.approx(20, rel=0.2)
-    assert steps[0]["gpus"] == [
-        {"idx": 0} | {key: steps[0][key] for key in ("energy_j", "avg_power_w", "peak_power_w")}
-    ]
+    own = {key: steps[0][key] for key in ("energy_j", "avg_power_w", "peak_power_w")}
+    assert steps[0]["gpus"] == [pytest.approx({"idx": 0} | own)]
     assert (end["type"], end["total_steps"]) == ("session_end", 2)
     assert end["energy_wh"] == pytest.approx(end["total_energy_j"] / 3600)
+
+
+def test_each_card_has_its_own_peak(machine, tmp_path):
+    matcha(machine, "wrap", "--output", tmp_path / "run", *STEPS, check=True)
+    for record in read_rows(tmp_path / "run")[-2:]:
+        assert [gpu["peak_power_w"] for gpu in record["gpus"]] == pytest.approx([500, 70], rel=0.15)
 
 
 def test_a_card_without_a_counter_is_polled():

@@ -85,13 +85,12 @@ json_t *matcha_start_record(const struct matcha_run *run) {
                             gpus, "cmd", command, "labels", run->labels));
 }
 
-/* The peak is known for the total only, which is a card's own if it is alone. */
 static json_t *gpu_entry(const struct matcha_run *run, const char *name, double energy_j, double duration_s,
                          double peak_w) {
-    const bool alone = json_array_size(json_object_get(run->status, "meters")) == 1;
+
     return json_pack("{sO? so? so? so?}", "idx", json_object_get(meter_named(run, name), "index"), "energy_j",
                      json_real(energy_j), "avg_power_w", json_real(energy_j / duration_s), "peak_power_w",
-                     alone ? json_real(peak_w) : NULL);
+                     isnan(energy_j) ? NULL : json_real(fmax(peak_w, energy_j / duration_s)));
 }
 
 json_t *matcha_step_record(const struct matcha_run *run, const struct wrap_row *row) {
@@ -101,7 +100,7 @@ json_t *matcha_step_record(const struct matcha_run *run, const struct wrap_row *
     json_t *gpus = json_array();
     for (size_t i = 0; i < row->devices->count; i++) {
         json_array_append_new(gpus, gpu_entry(run, row->devices->names[i], figures->device_j[i] * row->share,
-                                              duration_s, peak_w));
+                                              duration_s, figures->device_peak_w[i]));
     }
     return record(run, "step", row->ended_at_ns,
                   json_pack("{sI sI so? so? so? so? so? so}", "step", (json_int_t)row->step, "step_gap",
@@ -119,8 +118,9 @@ json_t *matcha_end_record(const struct matcha_run *run, const json_t *result, do
     json_t *gpus = json_array();
     for (size_t i = 0; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
-        json_array_append_new(gpus, gpu_entry(run, report_text(meter, "name"),
-                                              report_number(meter, "energy_j"), duration_s, peak_w));
+        json_array_append_new(gpus,
+                              gpu_entry(run, report_text(meter, "name"), report_number(meter, "energy_j"),
+                                        duration_s, report_number(meter, "peak_w")));
     }
     return record(run, "session_end", unix_now_ns(),
                   json_pack("{so? so? so? so? so? sO? sI so? ss so}", "total_energy_j", json_real(energy_j),

@@ -42,6 +42,8 @@ static void add_result(struct wrap_figures *sum, const jm_result *result, double
         if (device < WRAP_MOST_DEVICES) {
             const double before_j = isnan(sum->device_j[device]) ? 0 : sum->device_j[device];
             sum->device_j[device] = before_j + sign * jm_result_device_energy_j(result, i);
+            const double peak_w = sign > 0 ? jm_result_device_peak_w(result, i) : 0;
+            sum->device_peak_w[device] = fmax(sum->device_peak_w[device], peak_w);
         }
     }
 }

@@ -22,6 +22,7 @@ struct wrap_figures {
     double estimated_j; /* the part of energy_j that is an estimate */
     const char *source;
     double device_j[WRAP_MOST_DEVICES]; /* NAN for one that was not measured */
+    double device_peak_w[WRAP_MOST_DEVICES];
 };
 
 /* From from_ns to to_ns, less the part from other_from_ns to other_to_ns, which may be empty. */
