@@ -33,7 +33,7 @@ endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS
   src/base/*.c src/platform/*.c src/meters/*.c src/stats/*.c src/timeline/*.c src/session/*.c
-  src/compare/*.c)
+  src/compare/*.c src/profile/*.c)
 add_library(joulemark_objects OBJECT ${library_sources})
 target_include_directories(joulemark_objects PUBLIC include src)
 target_link_libraries(joulemark_objects PUBLIC ${JANSSON} Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -196,6 +196,13 @@ jm_status jm_summary_json(const jm_summary *summary, char **json);
  * answer is one block of that command's JSON; docs/comparisons.md lists the fields. Needs no session. */
 jm_status jm_compare_json(const char *request, char **json);
 
+/* ---- Thermally stable profiling ---- */
+
+/* Steers a sweep or an adaptive search whose trials the caller runs. The request holds the plan and every
+ * trial so far; the reply, {"next", "time_left_s", "reports"}, has the next one to run, or null at the end.
+ * It keeps no state and reads no meter. docs/profiling.md lists the fields. */
+jm_status jm_profile_json(const char *request, char **reply);
+
 #ifdef __cplusplus
 }
 #endif

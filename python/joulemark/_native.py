@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import byref, c_char_p, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_int64, c_uint64, c_void_p
 
 from joulemark._errors import NoMeters, PhaseNotFound
 
@@ -71,13 +71,20 @@ def _check(status: int) -> None:
         raise failure(status)
 
 
-def _json_of(function: Callable[[c_void_p, object], int], owner: c_void_p) -> bytes:
+def _json_of(function: Callable[[Any, object], int], owner: c_void_p | c_char_p) -> bytes:
     text = c_char_p()
     try:
         _check(function(owner, byref(text)))
         return text.value or b""
     finally:
         _library.jm_text_free(text)
+
+
+def ask(entry: str, request: Mapping[str, object]) -> dict[str, Any]:
+    """Calls one of the library's functions that take JSON and give JSON."""
+    import json
+
+    return parse(_json_of(getattr(_library, entry), c_char_p(json.dumps(request).encode())))
 
 
 class Handle(c_void_p):
@@ -112,10 +119,21 @@ class Handle(c_void_p):
     def document(self) -> bytes:
         return _json_of(_library.jm_session_json, self._alive())
 
+    def cut(self, kind: bytes) -> int:
+        at_ns = c_int64()
+        _check(_marks.jm_session_cut(self._alive(), kind, byref(at_ns)))
+        return at_ns.value
+
     def result(self, phase: c_uint64) -> dict[str, Any]:
+        return self._result(_library.jm_phase_result, phase)
+
+    def between(self, from_ns: int, to_ns: int) -> dict[str, Any]:
+        return self._result(_library.jm_session_between, c_int64(from_ns), c_int64(to_ns))
+
+    def _result(self, function: Callable[..., int], *stretch: object) -> dict[str, Any]:
         result = c_void_p()
         try:
-            _check(_library.jm_phase_result(self._alive(), phase, byref(result)))
+            _check(function(self._alive(), *stretch, byref(result)))
             return parse(_json_of(_library.jm_result_json, result))
         finally:
             _library.jm_result_free(result)
