@@ -44,6 +44,14 @@ class Looper:
         """Ends a stretch of that kind, and returns the instant."""
         return self.handle.cut(kind.encode())
 
+    def final_result(self, from_ns: int, to_ns: int) -> dict[str, Any]:
+        """The stretch between two cuts. It waits for the meters only if they have yet to cover it."""
+        result = self.handle.between(from_ns, to_ns)
+        if result["final"]:
+            return result
+        self.handle.settle()
+        return self.handle.between(from_ns, to_ns)
+
 
 def check_work(work: object, what: str) -> None:
     if not callable(work):

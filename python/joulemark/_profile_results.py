@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from joulemark._report import _number
+from joulemark._table import table
 
 _HEADINGS = ("window s", "cooldown s", "trials", "J/iter", "std J", "std", "bias", "before C", "after C", "")
 
@@ -122,12 +122,6 @@ def entry_of(fields: dict[str, Any], trials: list[dict[str, Any]]) -> SweepResul
     known = _with_nan(fields)
     first, count = known.pop("first_trial"), known.pop("trial_count")
     return SweepResult(trials=[trial_of(trial) for trial in trials[first : first + count]], **known)
-
-
-def table(*rows: Sequence[str]) -> str:
-    """Columns to the right, but for the last, which holds remarks."""
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("  ".join([*map(str.rjust, row[:-1], widths), row[-1]]).rstrip() for row in rows)
 
 
 def _with_nan(fields: dict[str, Any]) -> dict[str, Any]:

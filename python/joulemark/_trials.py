@@ -7,6 +7,7 @@ import math
 import os
 import time
 import warnings
+from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,6 +20,15 @@ from joulemark.monitor import ZeusMonitor
 
 Item = TypeVar("Item")
 log = logging.getLogger("joulemark.profile")
+# Each takes three cuts, and the library keeps 64.
+_MOST_UNREAD = 16
+
+
+class _Window(NamedTuple):
+    from_ns: int
+    to_ns: int
+    iterations: int
+    cooled_s: float
 
 
 class _Share(NamedTuple):
@@ -39,6 +49,7 @@ class Trials:
         self.plan = plan
         self.done: list[dict[str, Any]] = []
         self.warnings: dict[str, str] = {}
+        self._unread: deque[_Window] = deque()
         self._ask(iteration_duration=plan.get("iteration_duration") or 1.0)  # Refuses a bad plan at once.
         self._work = work
         self._looper = Looper(meter)
@@ -57,15 +68,22 @@ class Trials:
 
     def run(self) -> list[dict[str, Any]]:
         """Follows the plan to its end, and returns the library's reports."""
+        # Waiting for the meters can outlast a short cooldown, so a sweep, which needs no figures to go on,
+        # reads them later.
+        most_unread = 0 if self.plan["method"] == "adaptive" else _MOST_UNREAD
         reply = self._ask()
         while (order := reply["next"]) is not None:
             left = "" if reply["time_left_s"] is None else f"; {reply['time_left_s']:.0f} s left"
             self.tell(
-                f"trial {len(self.done) + 1}: {order['cooldown_duration']:g} s of cooldown, "
+                f"trial {len(self.done) + len(self._unread) + 1}: {order['cooldown_duration']:g} s of cooldown, "
                 f"then {order['measurement_duration']:g} s measured{left}"
             )
-            self.done.append(self._combine(self._gather(self._run_trial(order)), order["iterations"]))
+            self._unread.append(self._run_trial(order))
+            self._read_down_to(most_unread)
             reply = self._ask()
+        self._read_down_to(0)
+        reply = self._ask()
+        self._pass_on({warning: warning for warning in reply["warnings"]})
         return list(reply["reports"])
 
     def tell(self, news: object) -> None:
@@ -73,7 +91,8 @@ class Trials:
             log.info("%s", news)
 
     def _ask(self, **changes: object) -> dict[str, Any]:
-        return _native.ask("jm_profile_json", {**self.plan, "trials": self.done, **changes})
+        unread = [{"iterations": window.iterations, "total_time": 0} for window in self._unread]
+        return _native.ask("jm_profile_json", {**self.plan, "trials": self.done + unread, **changes})
 
     def _gather(self, item: Item) -> list[Item]:
         """Every rank's item, in order of rank. No rank returns before all have called."""
@@ -103,17 +122,23 @@ class Trials:
             not share or len(share) < len(offer.meters) for offer, share in zip(offers, shares)
         )
 
-    def _run_trial(self, order: dict[str, Any]) -> _Share:
-        looper = self._looper
+    def _run_trial(self, order: dict[str, Any]) -> _Window:
         time.sleep(max(self._idle_since + order["cooldown_duration"] - time.monotonic(), 0))
         self._gather(None)
         cooled_s = time.monotonic() - self._idle_since
-        looper.cut("profile cooldown")
+        self._looper.cut("profile cooldown")
         from_ns = self._run_stretch("profile warm-up", order["warmup_iterations"])
         to_ns = self._run_stretch("profile window", order["iterations"])
         self._idle_since = time.monotonic()
-        looper.handle.settle()
-        result = looper.handle.between(from_ns, to_ns)
+        return _Window(from_ns, to_ns, order["iterations"], cooled_s)
+
+    def _read_down_to(self, count: int) -> None:
+        while len(self._unread) > count:
+            window = self._unread.popleft()
+            self.done.append(self._combine(self._gather(self._share_of(window)), window.iterations))
+
+    def _share_of(self, window: _Window) -> _Share:
+        result = self._looper.final_result(window.from_ns, window.to_ns)
         cards = [meter for meter in result["meters"] if meter["id"] in self._owned]
         # A result is partial for want of a CPU's meter too, which is nothing to us.
         doubts = {
@@ -125,7 +150,7 @@ class Trials:
             name in text for name in self._owned.values() for text in doubts.values()
         )
         is_whole = len(cards) == len(self._owned) and not has_gap
-        return _Share(cards, is_whole, result["duration_s"], cooled_s, doubts)
+        return _Share(cards, is_whole, result["duration_s"], window.cooled_s, doubts)
 
     def _run_stretch(self, kind: str, calls: int) -> int:
         self._looper.run(self._work, calls)

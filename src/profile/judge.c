@@ -19,6 +19,7 @@ static void take_means(struct jm_entry *entry, const struct jm_trial *trials) {
         mean->iterations += trial->iterations / count;
         mean->before_c += trial->before_c / count;
         mean->after_c += trial->after_c / count;
+        mean->cooled_s += trial->cooled_s / count;
         mean->is_measured &= trial->is_measured && trial->energy_j > 0;
     }
 }

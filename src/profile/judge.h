@@ -14,6 +14,7 @@ struct jm_trial {
     double energy_j, time_s, iterations;
     double before_c, after_c;
     bool is_measured; /* in full, and by meters alone */
+    double cooled_s;  /* how long the cooldown really was */
 };
 
 struct jm_thresholds {

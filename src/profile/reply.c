@@ -3,6 +3,8 @@
 #include "profile/request.h"
 #include "session/json.h"
 
+static const double LATE_START_S = 0.25;
+
 static const char *const verdicts[] = {
     [JM_TRIALS_UNMEASURED] = "unmeasured", [JM_TRIALS_TOO_FEW] = "too_few",
     [JM_TRIALS_SCATTERED] = "scattered",   [JM_TRIALS_BIASED] = "biased",
@@ -56,6 +58,25 @@ static json_t *reports_json(const struct jm_course *course) {
     return reports;
 }
 
+static bool rested_too_long(const struct jm_profile_report *report) {
+    for (size_t i = 0; i < report->entries.count; i++) {
+        const struct jm_entry *entry = &report->entries.at[i];
+        if (entry->mean.cooled_s > entry->setting.cooldown_s + LATE_START_S) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static json_t *warnings_json(const struct jm_course *course) {
+    if (!rested_too_long(&course->reports[0]) && !rested_too_long(&course->reports[1])) {
+        return json_array();
+    }
+    return json_pack("[s]",
+                     "Some cooldowns lasted longer than asked, as the meters were slow to answer or the "
+                     "machine was busy; each trial's cooldown_time has the real length.");
+}
+
 static json_t *order_json(const struct jm_order *order) {
     return json_pack("{sf sf sI sI sb}",                                        //
                      "measurement_duration", order->setting.window_s,           //
@@ -74,8 +95,9 @@ static jm_status answer(const struct jm_plan *plan, const jm_trials *trials, cha
     }
     if (status == JM_OK) {
         json_t *next = course.is_halted ? order_json(&course.next) : json_null();
-        status = jm_json_hand_over(json_pack("{so so so}", "next", next, "time_left_s",
-                                             jm_json_number(course.left_s), "reports", reports_json(&course)),
+        status = jm_json_hand_over(json_pack("{so so so so}", "next", next, "time_left_s",
+                                             jm_json_number(course.left_s), "reports", reports_json(&course),
+                                             "warnings", warnings_json(&course)),
                                    reply);
     }
     jm_course_free(&course);
@@ -83,7 +105,7 @@ static jm_status answer(const struct jm_plan *plan, const jm_trials *trials, cha
 }
 
 jm_status jm_profile_json(const char *request, char **reply) {
-    json_t *fields = request != NULL ? json_loads(request, 0, NULL) : NULL;
+    json_t *fields = request != NULL ? json_loads(request, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
     struct jm_plan plan;
     jm_trials trials = {0};
     jm_status status = json_is_object(fields) ? jm_read_plan(fields, &plan)

@@ -132,7 +132,8 @@ jm_status jm_read_trials(const json_t *list, jm_trials *trials) {
                                        number_or_nan(json_object_get(fields, "iterations")),
                                        number_or_nan(json_object_get(fields, "temperature_before")),
                                        number_or_nan(json_object_get(fields, "temperature_after")),
-                                       !json_is_false(json_object_get(fields, "is_measured"))};
+                                       !json_is_false(json_object_get(fields, "is_measured")),
+                                       number_or_nan(json_object_get(fields, "cooldown_time"))};
         if (!(trial.iterations >= 1 && trial.time_s >= 0)) {
             return jm_fail(JM_INVALID, "trial %zu needs iterations and a total_time", i + 1);
         }

@@ -13,6 +13,7 @@ static const double LONGEST_HOLD_IN_CYCLES = 5;
 /* Of the allowed bias. The rest is left for the reference's own error, and for heat that is still to come. */
 static const double ACCEPTED_SHARE = 0.5;
 static const double SETTLED_SHARE = 0.25;
+static const double SETTLED_C = 0.5;
 static const double HOPELESS_FACTOR = 2;
 enum { FEWEST_FOR_REFERENCE = 3, FEWEST_FOR_CANDIDATE = 5 };
 
@@ -54,6 +55,12 @@ static bool is_settled(const struct search *search, const struct jm_entry *entry
     return !jm_entry_drifts(entry, SETTLED_SHARE * search->plan->thresholds.bias);
 }
 
+/* The scatter of a few trials can hide a slow drift, which the thermometer shows. */
+static bool still_warms_or_cools(const struct search *search, const struct jm_entry *entry) {
+    const struct jm_trial *trials = search->course->trials + entry->first_trial;
+    return fabs(trials[entry->trial_count - 1].before_c - trials[0].before_c) > SETTLED_C;
+}
+
 static bool measure_reference(struct search *search) {
     const size_t first = search->course->trials_used;
     struct jm_entry *entry = &search->reference;
@@ -61,7 +68,8 @@ static bool measure_reference(struct search *search) {
         jm_entry_judge(entry, entry, &search->accepted);
         const bool is_sharp = entry->is_valid && entry->mean_err <= search->accepted.bias;
         if (search->is_over || search->course->trials_used - first > search->plan->trials ||
-            (has_enough(search, first, FEWEST_FOR_REFERENCE) && is_sharp && is_settled(search, entry))) {
+            (has_enough(search, first, FEWEST_FOR_REFERENCE) && is_sharp && is_settled(search, entry) &&
+             !still_warms_or_cools(search, entry))) {
             return jm_course_note(search->course, *entry);
         }
     }
@@ -76,12 +84,38 @@ static bool is_hopeless(const struct search *search, const struct jm_entry *entr
     return moves_away && fabs(entry->bias) > search->accepted.bias + entry->bias_err;
 }
 
+/* Still on its way out of what is accepted. */
+static bool is_leaving(const struct search *search, const struct jm_entry *entry) {
+    return entry->verdict == JM_TRIALS_STABLE && jm_entry_drifts(entry, 0) &&
+           fabs(entry->bias + 2 * entry->drift) > search->accepted.bias;
+}
+
+static bool is_clearly_biased(const struct jm_entry *entry) {
+    return entry->verdict == JM_TRIALS_BIASED && fabs(entry->bias) > entry->bias_err;
+}
+
+/* More work or less rest than a setting that was too hot is hotter still, and the other way round. */
+static const struct jm_entry *ruled_out_by(const struct search *search, struct jm_setting setting) {
+    for (size_t i = 0; i < search->report->entries.count; i++) {
+        const struct jm_entry *tried = &search->report->entries.at[i];
+        if (is_clearly_biased(tried) && (setting.window_s - tried->setting.window_s) * tried->bias >= 0 &&
+            (setting.cooldown_s - tried->setting.cooldown_s) * tried->bias <= 0) {
+            return tried;
+        }
+    }
+    return NULL;
+}
+
 /* Runs a setting until it can be judged, and keeps it as the best if it is stable. */
 static struct jm_entry try_setting(struct search *search, size_t window, size_t cooldown) {
     const struct jm_plan *plan = search->plan;
     const struct jm_setting setting = {plan->windows_s.at[window], plan->cooldowns_s.at[cooldown]};
     if (window + 1 == plan->windows_s.count && cooldown + 1 == plan->cooldowns_s.count) {
         return search->reference;
+    }
+    const struct jm_entry *milder = ruled_out_by(search, setting);
+    if (milder != NULL) {
+        return *milder;
     }
     const size_t first = search->course->trials_used;
     const double cycle = (jm_order_busy_s(plan, jm_order_for(plan, setting)) + setting.cooldown_s) /
@@ -90,8 +124,9 @@ static struct jm_entry try_setting(struct search *search, size_t window, size_t 
     while (extend(search, setting, first, FEWEST_FOR_CANDIDATE, &entry)) {
         jm_entry_judge(&entry, &search->reference, &search->accepted);
         const double held = cycle * (double)(search->course->trials_used - first);
-        const bool is_decided = is_hopeless(search, &entry) || held >= LONGEST_HOLD_IN_CYCLES ||
-                                (held >= HELD_FOR_REFERENCE_CYCLES && is_settled(search, &entry));
+        const bool is_decided =
+            is_hopeless(search, &entry) || held >= LONGEST_HOLD_IN_CYCLES ||
+            (held >= HELD_FOR_REFERENCE_CYCLES && is_settled(search, &entry) && !is_leaving(search, &entry));
         if (search->is_over || (is_decided && has_enough(search, first, FEWEST_FOR_CANDIDATE))) {
             if (jm_course_note(search->course, entry) && entry.verdict == JM_TRIALS_STABLE) {
                 search->report->best = (ptrdiff_t)search->report->entries.count - 1;
@@ -130,7 +165,7 @@ static bool try_window(struct search *search, size_t window, struct cooldowns *f
             *found = (struct cooldowns){cooldown, low};
             return true;
         }
-        if (entry.verdict != JM_TRIALS_BIASED || fabs(entry.bias) <= entry.bias_err) {
+        if (!is_clearly_biased(&entry)) {
             return false;
         }
         if (entry.bias > 0) {

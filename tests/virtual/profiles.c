@@ -34,6 +34,7 @@ static struct jm_trial run_trial(struct bench *bench, struct jm_order order) {
     struct rig *rig = bench->rig;
     const int64_t start_ns =
         jm_max_ns(bench->idle_since_ns + jm_nanoseconds(order.setting.cooldown_s), sim_now_ns());
+    const double cooled_s = jm_seconds(start_ns - bench->idle_since_ns);
     const int64_t from_ns = start_ns + length_ns(bench, order.warmup_iterations);
     const int64_t to_ns = bench->idle_since_ns = from_ns + length_ns(bench, order.iterations);
     sim_load_at(rig->sim, 0, bench->work.watts, start_ns);
@@ -49,7 +50,8 @@ static struct jm_trial run_trial(struct bench *bench, struct jm_order order) {
                              order.iterations,
                              sum.health.temp_start_c,
                              sum.health.temp_end_c,
-                             !sum.is_partial};
+                             !sum.is_partial,
+                             cooled_s};
 }
 
 struct profiled profile_on(unsigned seed, const char *settings, struct workload work,
