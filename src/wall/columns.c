@@ -80,7 +80,7 @@ static enum time_kind time_kind_of(const struct choice *choice, int column) {
     }
     return !stamp.has_date                       ? CLOCK_ONLY
            : !stamp.has_clock                    ? DATE_ONLY
-           : stamp.has_offset || heading->is_utc ? ZONED
+           : stamp.has_offset || heading->has_offset ? ZONED
                                                  : LOCAL;
 }
 
@@ -121,7 +121,9 @@ static bool choose_time(const struct choice *choice, const struct wall_options *
     const enum time_kind kind = time_kind_of(choice, columns->time);
     columns->clock = kind == DATE_ONLY ? first_of_kind(choice, CLOCK_ONLY) : -1;
     columns->time_heading = choice->headings[columns->time];
-    columns->time_heading.is_utc |= columns->clock >= 0 && choice->headings[columns->clock].is_utc;
+    if (columns->clock >= 0 && choice->headings[columns->clock].has_offset) {
+ columns->time_heading = choice->headings[columns->clock];
+}
     for (int other = columns->time + 1; options->time_column == NULL && other < choice->width; other++) {
         if (time_kind_of(choice, other) == kind &&
             strcmp(sample_of(choice, other), sample_of(choice, columns->time)) != 0) {
@@ -193,17 +195,32 @@ static bool choose_value(const struct choice *choice, const struct wall_options 
     return true;
 }
 
+static bool varies_early(const struct choice *choice, int column) {
+    struct wall_cursor cursor = choice->table->data;
+    struct wall_row row;
+    for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, &row); i++) {
+        if (row.count >= choice->table->sample.count && strcmp(wall_cell(&row, column), sample_of(choice, column)) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of several columns of names, the first that varies tells the sensors apart. */
 static void choose_labels(const struct choice *choice) {
     struct wall_columns *columns = choice->columns;
-    for (int column = choice->width - 1; column >= 0; column--) {
+    bool entity_varies = false;
+    for (int column = 0; column < choice->width; column++) {
         const struct wall_heading *heading = &choice->headings[column];
-        if (column != columns->value && column != columns->time && column != columns->clock) {
-            columns->unit =
-                heading->is_unit && !wall_is_number(sample_of(choice, column)) ? column : columns->unit;
-            columns->entity =
-                heading->is_entity && !heading->is_unit && !heading->is_power && !heading->is_energy
-                    ? column
-                    : columns->entity;
+        if (column == columns->value || column == columns->time || column == columns->clock) {
+            continue;
+        }
+        if (heading->is_unit) {
+            const bool is_better = columns->unit < 0 || column == columns->value + 1;
+            columns->unit = is_better && !wall_is_number(sample_of(choice, column)) ? column : columns->unit;
+        } else if (heading->is_entity && !heading->is_power && !heading->is_energy && !entity_varies) {
+            entity_varies = varies_early(choice, column);
+            columns->entity = entity_varies || columns->entity < 0 ? column : columns->entity;
         }
     }
 }

@@ -59,6 +59,7 @@ static uint32_t plain(uint32_t code) {
     case 0xa0: /* the spaces that group digits, or come before AM */
     case 0x2009:
     case 0x202f:
+    case 0x3000:
         return ' ';
     case 0x2013:
     case 0x2212:
@@ -72,6 +73,9 @@ static uint32_t plain(uint32_t code) {
     case 0xfeff:
         return 0;
     default:
+        if (code > 0xff00 && code < 0xff5f) { /* full-width forms */
+            return code - 0xfee0;
+        }
         return code > 0xffff || (code >= 0xd800 && code < 0xe000) ? '?' : code;
     }
 }

@@ -54,14 +54,14 @@ static bool has(const struct words *words, const char *list) {
 }
 
 /* The last one named, where "kW h" and "watt hours" are units too. */
-static const struct wall_unit *unit_in(const struct words *words) {
+static const struct wall_unit *unit_in(const struct words *words, bool only_at_end) {
     const struct wall_unit *unit = NULL;
     for (size_t i = 0; i < words->count; i++) {
         char joined[2 * WORD_SIZE];
         const bool has_next = i + 1 < words->count;
         jm_format_text(joined, sizeof joined, "%s%s", words->at[i], has_next ? words->at[i + 1] : "");
         const struct wall_unit *of_two = wall_unit_named(joined), *of_one = wall_unit_named(words->at[i]);
-        unit = of_two != NULL ? of_two : of_one != NULL ? of_one : unit;
+        unit = of_two != NULL ? of_two : of_one != NULL || only_at_end ? of_one : unit;
         i += of_two != NULL;
     }
     return unit;
@@ -96,10 +96,22 @@ static bool is_scaled(const char *text, const struct wall_unit *unit) {
     return unit == NULL && strpbrk(text, "([") != NULL;
 }
 
-struct wall_heading wall_heading_of(const char *text) {
+static bool find_offset(const char *text, long *offset_s) {
+    const char *at = strcasestr(text, "utc") != NULL ? strcasestr(text, "utc") : strcasestr(text, "gmt");
+    char zone[16];
+    size_t length = 0;
+    for (size_t i = 0; at != NULL && length < sizeof zone - 1 && (i < 3 || (at[i] != '\0' && strchr(" +-:0123456789", at[i]) != NULL)); i++) {
+        zone[length] = at[i];
+        length += at[i] != ' ';
+    }
+    zone[length] = '\0';
+    return at != NULL && (at[3] < 'a' || at[3] > 'z') && wall_typed_offset(zone, offset_s);
+}
+
+static struct wall_heading describe(const char *text, bool is_sensor) {
     struct words words;
     split(text, &words);
-    struct wall_heading heading = {.unit = unit_in(&words), .time_unit_s = time_unit_in(&words)};
+    struct wall_heading heading = {.unit = unit_in(&words, is_sensor), .time_unit_s = time_unit_in(&words)};
     const bool names_energy = has(&words, "*energy *energie énergie energia energía *verbrauch zählerstand");
     const bool names_power =
         has(&words, "*power pwr *leistung puissance potencia potenza potência vermogen effekt 功率 電力");
@@ -114,8 +126,8 @@ struct wall_heading wall_heading_of(const char *text) {
         (heading.unit == NULL && !names_power && !names_energy && has(&words, "current amps v a ma hz"));
     heading.is_scaled = is_scaled(text, heading.unit);
     heading.is_on_change = has(&words, "changed lastchanged");
-    heading.is_utc = has(&words, "utc gmt") && strpbrk(text, "+") == NULL &&
-                     strcasestr(text, "utc-") == NULL && strcasestr(text, "gmt-") == NULL;
+    heading.has_offset = find_offset(text, &heading.offset_s);
+ heading.may_be_total = has(&words, "consumption usage total today daily sum");
     heading.is_time = !heading.is_power && !heading.is_energy &&
                       (heading.is_on_change || (words.count == 1 && heading.time_unit_s > 0) ||
                        has(&words, "time* date* t ts epoch unix* elapsed utc updated created zeit* uhrzeit "
@@ -125,6 +137,14 @@ struct wall_heading wall_heading_of(const char *text) {
                                     "hostname machine node pdu topic metric field gerät") &&
                         !heading.is_time && !heading.is_other && heading.unit == NULL;
     return heading;
+}
+
+struct wall_heading wall_heading_of(const char *text) {
+    return describe(text, false);
+}
+
+struct wall_heading wall_heading_of_sensor(const char *name) {
+    return describe(name, true);
 }
 
 static const char *next_significant(const char *at) {

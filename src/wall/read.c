@@ -68,7 +68,10 @@ static enum verdict judge_row_without_time(const struct wall_reader *reader, con
 static enum verdict judge(const struct wall_reader *reader, struct pass *pass) {
     const struct wall_table *table = &reader->table;
     const struct wall_row *row = pass->row;
-    if (table->format != WALL_COLUMNS ? !wall_is_record(row, table->format) : row->cells[0][0] == '#') {
+    if (table->format != WALL_COLUMNS && !wall_is_record(row, table->format)) {
+        return row->count > 4 && wall_is_number(row->cells[3]) ? STRAY_FIGURES : NO_READING;
+    }
+    if (table->format == WALL_COLUMNS && row->cells[0][0] == '#' && !wall_is_number(row->cells[0] + 1)) {
         return NO_READING;
     }
     wall_time_text(reader, row, pass->time);
@@ -94,8 +97,8 @@ static enum verdict judge(const struct wall_reader *reader, struct pass *pass) {
 }
 
 static bool is_wanted(const struct wall_reader *reader, const struct wall_row *row) {
-    return reader->options->entity == NULL ||
-           wall_same_name(wall_cell(row, reader->columns.entity), reader->options->entity);
+    const char *wanted = reader->options->entity;
+    return wanted == NULL || strcmp(wanted, "all") == 0 || wall_same_name(wall_cell(row, reader->columns.entity), wanted);
 }
 
 /* False at the end, and after a failure. */
@@ -158,7 +161,7 @@ static bool survey(struct wall_reader *reader) {
     }
     return !pass.failed &&
            (wanted != NULL || entity_count < 2 ||
-            wall_fail("it mixes several sensors: %s; pick one with --wall-entity NAME", entities));
+            wall_fail("it mixes several sensors: %s; pick one with --wall-entity NAME, or all if they are one meter", entities));
 }
 
 static bool collect(struct wall_reader *reader) {

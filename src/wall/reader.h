@@ -16,7 +16,8 @@ struct wall_times {
     struct wall_stamp first, last;
     char first_text[2 * WALL_CELL_SIZE];
     size_t first_line, zoned_count, local_count;
-    bool order_matters[WALL_YMD + 1][WALL_YMD + 1];
+    bool lacks_seconds;
+ bool order_matters[WALL_YMD + 1][WALL_YMD + 1];
 };
 
 struct wall_reader {
@@ -30,7 +31,7 @@ struct wall_reader {
     char decimal_mark;
     char entity[WALL_CELL_SIZE];
     const struct wall_unit *unit; /* for cells that name none; may be NULL */
-    bool unit_is_assumed;
+    bool unit_is_assumed, may_be_total;
     const struct wall_unit *first_unit;
 };
 

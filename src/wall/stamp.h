@@ -5,7 +5,7 @@
 #include "wall/wall.h"
 
 struct wall_stamp {
-    bool has_date, has_clock, has_offset;
+    bool has_date, has_clock, has_seconds, has_offset;
     int parts[3];
     unsigned orders; /* bit 1 << order for each that the spelling allows */
     double clock_s;  /* since midnight; with no date, it may be a duration */

@@ -5,9 +5,6 @@
 #include "wall/number.h"
 #include "wall/stamp.h"
 
-/* The table must start within these. */
-#define FIRST_ROWS 200
-
 struct census {
     size_t numbers, stamps, missing;
 };
@@ -31,8 +28,9 @@ bool wall_is_record(const struct wall_row *row, enum wall_format format) {
     if (format == WALL_WATTS_UP) {
         return strcmp(wall_cell(row, 0), "#d") == 0;
     }
-    return jm_equal_ignoring_case(wall_cell(row, 0), "Time") &&
-           jm_equal_ignoring_case(wall_cell(row, 2), "Watts") && wall_is_digit(wall_cell(row, 1)[0]);
+    return jm_equal_ignoring_case(wall_cell(row, 2), "Watts") && strchr(wall_cell(row, 1), ':') != NULL &&
+           wall_is_digit(wall_cell(row, 1)[0]) && row->count > 3 &&
+           (row->count == 4 || jm_equal_ignoring_case(wall_cell(row, 4), "Volts"));
 }
 
 static bool is_data(const struct wall_row *row, const struct wall_options *options) {
@@ -64,7 +62,7 @@ static char choose_delimiter(const char *text, struct wall_row *row) {
          delimiter++) {
         struct wall_cursor cursor = {.at = text, .delimiter = *delimiter};
         size_t count = 0;
-        for (size_t i = 0; i < FIRST_ROWS && wall_next_row(&cursor, row); i++) {
+        for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, row); i++) {
             count += is_data(row, &needs_two_cells) || wall_is_full_header(row);
         }
         if (count > most) {
@@ -77,7 +75,7 @@ static char choose_delimiter(const char *text, struct wall_row *row) {
 
 static bool find_records(struct wall_table *table, struct wall_cursor cursor) {
     table->data = cursor;
-    for (size_t i = 0; i < FIRST_ROWS && wall_next_row(&cursor, &table->sample); i++) {
+    for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, &table->sample); i++) {
         table->format = wall_is_record(&table->sample, WALL_WATTS_UP)   ? WALL_WATTS_UP
                         : wall_is_record(&table->sample, WALL_PTDAEMON) ? WALL_PTDAEMON
                                                                         : WALL_COLUMNS;
@@ -100,7 +98,7 @@ static bool is_units_row(const struct wall_row *row) {
 static bool find_sample(struct wall_table *table, struct wall_cursor cursor,
                         const struct wall_options *options) {
     table->data = cursor;
-    for (size_t i = 0; i < FIRST_ROWS && wall_next_row(&cursor, &table->sample); i++) {
+    for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, &table->sample); i++) {
         if (is_data(&table->sample, options)) {
             return true;
         }
@@ -132,7 +130,7 @@ static void see_title(struct wall_table *table, const struct wall_row *row) {
 
 static bool find_named_header(struct wall_table *table, struct wall_cursor cursor,
                               const struct wall_options *options) {
-    for (size_t i = 0; i < FIRST_ROWS && wall_next_row(&cursor, &table->header); i++) {
+    for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, &table->header); i++) {
         if (wall_is_full_header(&table->header)) {
             struct wall_cursor below = cursor;
             take_units_row(table, &below);
@@ -151,7 +149,7 @@ static bool find_by_data(struct wall_table *table, struct wall_cursor cursor,
                          const struct wall_options *options) {
     table->header.count = table->units.count = 0;
     table->title_unit = NULL;
-    for (size_t i = 0; i < FIRST_ROWS; i++) {
+    for (size_t i = 0; i < WALL_FIRST_ROWS; i++) {
         table->data = cursor;
         if (!wall_next_row(&cursor, &table->sample)) {
             return false;
@@ -178,6 +176,15 @@ static size_t count_rows_with_digits(struct wall_cursor cursor, struct wall_row 
     return count;
 }
 
+static size_t find_header_line(struct wall_cursor cursor, struct wall_row *row) {
+    for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, row); i++) {
+        if (wall_is_full_header(row)) {
+            return row->line;
+        }
+    }
+    return 0;
+}
+
 bool wall_find_table(const char *text, const struct wall_options *options, struct wall_table *table,
                      struct wall_log *log) {
     const char first = text[strspn(text, " \t\n")];
@@ -194,7 +201,10 @@ bool wall_find_table(const char *text, const struct wall_options *options, struc
     if (log->lacks_rows) {
         return wall_fail("it has fewer than two rows of readings; export a longer log");
     }
-    return wall_fail(
-        "no rows with a time and a reading were found; expected columns such as 2025-08-17 14:05:30,212.5, "
+    const size_t header_line = find_header_line(start, &table->scratch);
+    if (header_line != 0) {
+        return wall_fail("no row below the headings on line %zu has both a time, such as 2025-08-17 14:05:30, and a number; check the export", header_line);
+    }
+    return wall_fail("no rows with a time and a reading were found; expected columns such as 2025-08-17 14:05:30,212.5, "
         "or for readings without times --wall-period S");
 }

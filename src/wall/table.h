@@ -5,6 +5,9 @@
 #include "wall/rows.h"
 #include "wall/wall.h"
 
+/* The table must start within these. */
+enum { WALL_FIRST_ROWS = 200 };
+
 enum wall_format { WALL_COLUMNS, WALL_PTDAEMON, WALL_WATTS_UP };
 
 struct wall_table {

@@ -14,7 +14,7 @@
 static const char UNITS[] = "--wall-unit W, kW, Wh or kWh";
 
 static void settle_unit(struct wall_reader *reader) {
-    const struct wall_heading of_entity = wall_heading_of(reader->entity);
+    const struct wall_heading of_entity = wall_heading_of_sensor(reader->entity);
     const struct wall_heading *own = &reader->columns.value_heading;
     const struct wall_heading *heading = own->is_power || own->is_energy ? own : &of_entity;
     const struct wall_unit *title = reader->table.title_unit;
@@ -25,6 +25,7 @@ static void settle_unit(struct wall_reader *reader) {
         !own->is_scaled && (title == NULL || title->is_energy || title->factor == 1)) {
         reader->unit = wall_unit_named("W");
         reader->unit_is_assumed = true;
+ reader->may_be_total = heading->may_be_total;
     }
 }
 
@@ -151,9 +152,16 @@ bool wall_value_of(struct wall_reader *reader, const struct wall_row *row, doubl
 }
 
 static bool check_assumed_unit(struct wall_reader *reader) {
+    const struct wall_point *points = reader->log->points.at;
     double highest_w = 0;
+    bool rises = false, falls = false;
     for (size_t i = 0; i < reader->log->points.count; i++) {
-        highest_w = fmax(highest_w, reader->log->points.at[i].value);
+        highest_w = fmax(highest_w, points[i].value);
+        rises |= i > 0 && points[i].value > points[i - 1].value;
+        falls |= i > 0 && points[i].value < points[i - 1].value;
+    }
+    if (reader->may_be_total && rises != falls) {
+        return wall_fail("%s names no unit, and moves one way only, like a running total; give %s", reader->columns.value_name, UNITS);
     }
     if (highest_w > 0 && (highest_w < LOWEST_PLAUSIBLE_W || highest_w > HIGHEST_PLAUSIBLE_W)) {
         return wall_fail("%s names no unit, and its highest reading, %g, could be W or %s; give --wall-unit",
