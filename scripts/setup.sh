@@ -48,6 +48,7 @@ for job in "$@"; do
         need python3-pytest has_module pytest
         need python3-scipy has_module scipy
         need python3-venv has_module ensurepip
+        need tzdata test -e /usr/share/zoneinfo/Asia/Tokyo
         ;;
     bench)
         need time has_program /usr/bin/time

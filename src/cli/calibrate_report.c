@@ -62,7 +62,7 @@ static void warn_of_share(json_t *report, const struct wall_log *log) {
         warn(report, "wall_coarse",
              "the wall figure is coarse: its digits and spacing leave %.0f%% open; measure for longer",
              100 * coarseness);
-    } else if (log != NULL &&  duration_s < FEW_STEPS * log->step_s) {
+    } else if (log != NULL && duration_s < FEW_STEPS * log->step_s) {
         warn(report, "wall_coarse",
              "the wall figure is coarse: the run spans only %.1f of the log's steps; measure for longer",
              duration_s / log->step_s);

@@ -78,10 +78,10 @@ static enum time_kind time_kind_of(const struct choice *choice, int column) {
     if (!is_stamp) {
         return NO_TIME;
     }
-    return !stamp.has_date                       ? CLOCK_ONLY
-           : !stamp.has_clock                    ? DATE_ONLY
+    return !stamp.has_date                           ? CLOCK_ONLY
+           : !stamp.has_clock                        ? DATE_ONLY
            : stamp.has_offset || heading->has_offset ? ZONED
-                                                 : LOCAL;
+                                                     : LOCAL;
 }
 
 static int first_of_kind(const struct choice *choice, enum time_kind kind) {
@@ -122,8 +122,8 @@ static bool choose_time(const struct choice *choice, const struct wall_options *
     columns->clock = kind == DATE_ONLY ? first_of_kind(choice, CLOCK_ONLY) : -1;
     columns->time_heading = choice->headings[columns->time];
     if (columns->clock >= 0 && choice->headings[columns->clock].has_offset) {
- columns->time_heading = choice->headings[columns->clock];
-}
+        columns->time_heading = choice->headings[columns->clock];
+    }
     for (int other = columns->time + 1; options->time_column == NULL && other < choice->width; other++) {
         if (time_kind_of(choice, other) == kind &&
             strcmp(sample_of(choice, other), sample_of(choice, columns->time)) != 0) {
@@ -199,7 +199,8 @@ static bool varies_early(const struct choice *choice, int column) {
     struct wall_cursor cursor = choice->table->data;
     struct wall_row row;
     for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, &row); i++) {
-        if (row.count >= choice->table->sample.count && strcmp(wall_cell(&row, column), sample_of(choice, column)) != 0) {
+        if (row.count >= choice->table->sample.count &&
+            strcmp(wall_cell(&row, column), sample_of(choice, column)) != 0) {
             return true;
         }
     }

@@ -100,7 +100,9 @@ static bool find_offset(const char *text, long *offset_s) {
     const char *at = strcasestr(text, "utc") != NULL ? strcasestr(text, "utc") : strcasestr(text, "gmt");
     char zone[16];
     size_t length = 0;
-    for (size_t i = 0; at != NULL && length < sizeof zone - 1 && (i < 3 || (at[i] != '\0' && strchr(" +-:0123456789", at[i]) != NULL)); i++) {
+    for (size_t i = 0; at != NULL && length < sizeof zone - 1 &&
+                       (i < 3 || (at[i] != '\0' && strchr(" +-:0123456789", at[i]) != NULL));
+         i++) {
         zone[length] = at[i];
         length += at[i] != ' ';
     }
@@ -127,7 +129,7 @@ static struct wall_heading describe(const char *text, bool is_sensor) {
     heading.is_scaled = is_scaled(text, heading.unit);
     heading.is_on_change = has(&words, "changed lastchanged");
     heading.has_offset = find_offset(text, &heading.offset_s);
- heading.may_be_total = has(&words, "consumption usage total today daily sum");
+    heading.may_be_total = has(&words, "consumption usage total today daily sum");
     heading.is_time = !heading.is_power && !heading.is_energy &&
                       (heading.is_on_change || (words.count == 1 && heading.time_unit_s > 0) ||
                        has(&words, "time* date* t ts epoch unix* elapsed utc updated created zeit* uhrzeit "

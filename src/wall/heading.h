@@ -8,13 +8,13 @@ struct wall_heading {
     const struct wall_unit *unit; /* or NULL */
     double time_unit_s;           /* or 0 */
     bool is_power, is_energy;     /* by a word or by the unit */
-    bool may_be_total; /* "power consumption" */
- bool is_value;                /* "value", "state" */
+    bool may_be_total;            /* "power consumption" */
+    bool is_value;                /* "value", "state" */
     bool is_other;                /* a power factor, a peak, a voltage */
     bool is_scaled;               /* "x10", or brackets around something that we do not know */
     bool is_time, is_on_change;
- bool has_offset; /* as in "Time (UTC+2)" */
- long offset_s;
+    bool has_offset; /* as in "Time (UTC+2)" */
+    long offset_s;
     bool is_entity, is_unit;
 };
 

@@ -33,15 +33,6 @@ static bool uses_times(const struct wall_reader *reader) {
     return reader->columns.time >= 0 && reader->options->period_s == 0;
 }
 
-static bool repeats_header(const struct wall_reader *reader, const struct wall_row *row) {
-    const struct wall_row *header = &reader->table.header;
-    bool same = row->count == header->count;
-    for (size_t i = 0; same && i < row->count; i++) {
-        same = wall_same_name(row->cells[i], header->cells[i]);
-    }
-    return same;
-}
-
 static bool has_digit(const char *text) {
     return strpbrk(text, "0123456789") != NULL;
 }
@@ -57,7 +48,7 @@ static enum verdict judge_row_without_time(const struct wall_reader *reader, con
         return bad_row("line %zu: '%s' is not a date and time; correct or remove the row", row->line,
                        pass->time);
     }
-    if (wall_is_full_header(row) && !repeats_header(reader, row) &&
+    if (wall_is_full_header(row) && !wall_repeats_header(&reader->table, row) &&
         row->count >= reader->table.header.count) {
         return bad_row("line %zu: a second table starts, with other headings; keep one table in a file",
                        row->line);
@@ -71,7 +62,7 @@ static enum verdict judge(const struct wall_reader *reader, struct pass *pass) {
     if (table->format != WALL_COLUMNS && !wall_is_record(row, table->format)) {
         return row->count > 4 && wall_is_number(row->cells[3]) ? STRAY_FIGURES : NO_READING;
     }
-    if (table->format == WALL_COLUMNS && row->cells[0][0] == '#' && !wall_is_number(row->cells[0] + 1)) {
+    if (table->format == WALL_COLUMNS && row->cells[0][0] == '#') {
         return NO_READING;
     }
     wall_time_text(reader, row, pass->time);
@@ -82,7 +73,8 @@ static enum verdict judge(const struct wall_reader *reader, struct pass *pass) {
     if (reader->columns.time >= 0 && !wall_is_time(pass->time)) {
         return judge_row_without_time(reader, pass);
     }
-    if (reader->columns.time < 0 && table->format == WALL_COLUMNS && repeats_header(reader, row)) {
+    if (reader->columns.time < 0 && table->format == WALL_COLUMNS &&
+        wall_repeats_header(&reader->table, row)) {
         return NO_READING;
     }
     const size_t width = table->header.count > 0 ? table->header.count : table->sample.count;
@@ -98,7 +90,8 @@ static enum verdict judge(const struct wall_reader *reader, struct pass *pass) {
 
 static bool is_wanted(const struct wall_reader *reader, const struct wall_row *row) {
     const char *wanted = reader->options->entity;
-    return wanted == NULL || strcmp(wanted, "all") == 0 || wall_same_name(wall_cell(row, reader->columns.entity), wanted);
+    return wanted == NULL || strcmp(wanted, "all") == 0 ||
+           wall_same_name(wall_cell(row, reader->columns.entity), wanted);
 }
 
 /* False at the end, and after a failure. */
@@ -159,9 +152,10 @@ static bool survey(struct wall_reader *reader) {
     if (!pass.failed && wanted != NULL && reader->entity[0] == '\0') {
         return wall_fail("--wall-entity: no row is of '%.80s'; pick one of %s", wanted, entities);
     }
-    return !pass.failed &&
-           (wanted != NULL || entity_count < 2 ||
-            wall_fail("it mixes several sensors: %s; pick one with --wall-entity NAME, or all if they are one meter", entities));
+    return !pass.failed && (wanted != NULL || entity_count < 2 ||
+                            wall_fail("it mixes several sensors: %s; pick one with --wall-entity NAME, or "
+                                      "all if they are one meter",
+                                      entities));
 }
 
 static bool collect(struct wall_reader *reader) {

@@ -17,7 +17,7 @@ struct wall_times {
     char first_text[2 * WALL_CELL_SIZE];
     size_t first_line, zoned_count, local_count;
     bool lacks_seconds;
- bool order_matters[WALL_YMD + 1][WALL_YMD + 1];
+    bool order_matters[WALL_YMD + 1][WALL_YMD + 1];
 };
 
 struct wall_reader {

@@ -47,7 +47,7 @@ static bool take_clock(struct scan *scan, char mark) {
         scan->at += mark != '\0';
         sound &= take_digits(&scan->at, 2, &seconds) > 0;
         fraction = take_fraction(&scan->at);
- scan->stamp->has_seconds = true;
+        scan->stamp->has_seconds = true;
     }
     sound &= !scan->stamp->has_clock && minutes < 60 && seconds <= 60 && !wall_is_digit(*scan->at);
     scan->stamp->has_clock = true;

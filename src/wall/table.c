@@ -5,6 +5,8 @@
 #include "wall/number.h"
 #include "wall/stamp.h"
 
+#define LONGEST_UNIT 6
+
 struct census {
     size_t numbers, stamps, missing;
 };
@@ -53,6 +55,14 @@ bool wall_is_full_header(const struct wall_row *row) {
     return names_time && names_reading && is_words(row);
 }
 
+bool wall_repeats_header(const struct wall_table *table, const struct wall_row *row) {
+    bool same = row->count == table->header.count;
+    for (size_t i = 0; same && i < row->count; i++) {
+        same = wall_same_name(row->cells[i], table->header.cells[i]);
+    }
+    return same;
+}
+
 /* The one that makes most rows of data. A comma comes late, since it may be a decimal mark. */
 static char choose_delimiter(const char *text, struct wall_row *row) {
     static const struct wall_options needs_two_cells = {0};
@@ -86,39 +96,43 @@ static bool find_records(struct wall_table *table, struct wall_cursor cursor) {
     return false;
 }
 
+/* "s, V, W" is one, but "time, W" is the header itself, below a title. */
 static bool is_units_row(const struct wall_row *row) {
     bool has_unit = false;
     for (size_t i = 0; i < row->count; i++) {
-        has_unit |= strlen(row->cells[i]) <= 8 && wall_heading_of(row->cells[i]).unit != NULL;
+        const struct wall_heading heading = wall_heading_of(row->cells[i]);
+        if (heading.is_time && (heading.time_unit_s == 0 || strlen(row->cells[i]) > LONGEST_UNIT)) {
+            return false;
+        }
+        has_unit |= heading.unit != NULL && strlen(row->cells[i]) <= LONGEST_UNIT;
     }
     return has_unit && is_words(row);
 }
 
-/* The first rows may lack their reading, or be comments. */
+static void take_units_row(struct wall_table *table, struct wall_cursor *cursor) {
+    struct wall_cursor ahead = *cursor;
+    if (wall_next_row(&ahead, &table->units) && is_units_row(&table->units) &&
+        table->units.count <= table->header.count) {
+        *cursor = ahead;
+    } else {
+        table->units.count = 0;
+    }
+}
+
+/* The first rows may lack their reading, or be comments. One row alone before another header is a title. */
 static bool find_sample(struct wall_table *table, struct wall_cursor cursor,
                         const struct wall_options *options) {
     table->data = cursor;
     for (size_t i = 0; i < WALL_FIRST_ROWS && wall_next_row(&cursor, &table->sample); i++) {
-        if (is_data(&table->sample, options)) {
-            return true;
+        if (is_data(&table->sample, options) && table->sample.cells[0][0] != '#') {
+            return !wall_next_row(&cursor, &table->scratch) || !wall_is_full_header(&table->scratch) ||
+                   wall_repeats_header(table, &table->scratch);
         }
         if (wall_is_full_header(&table->sample)) {
             return false;
         }
     }
     return false;
-}
-
-static void take_units_row(struct wall_table *table, struct wall_cursor *cursor) {
-    struct wall_cursor ahead = *cursor;
-    if (wall_next_row(&ahead, &table->units) && is_units_row(&table->units) &&
-        table->units.count <= table->header.count && strlen(table->units.cells[0]) < 24 &&
-        wall_heading_of(table->units.cells[0]).is_power == wall_heading_of(table->header.cells[0]).is_power &&
-        !wall_heading_of(table->units.cells[table->units.count - 1]).is_value) {
-        *cursor = ahead;
-    } else {
-        table->units.count = 0;
-    }
 }
 
 static void see_title(struct wall_table *table, const struct wall_row *row) {
@@ -203,8 +217,11 @@ bool wall_find_table(const char *text, const struct wall_options *options, struc
     }
     const size_t header_line = find_header_line(start, &table->scratch);
     if (header_line != 0) {
-        return wall_fail("no row below the headings on line %zu has both a time, such as 2025-08-17 14:05:30, and a number; check the export", header_line);
+        return wall_fail("no row below the headings on line %zu has both a time, such as 2025-08-17 "
+                         "14:05:30, and a number; check the export",
+                         header_line);
     }
-    return wall_fail("no rows with a time and a reading were found; expected columns such as 2025-08-17 14:05:30,212.5, "
+    return wall_fail(
+        "no rows with a time and a reading were found; expected columns such as 2025-08-17 14:05:30,212.5, "
         "or for readings without times --wall-period S");
 }

@@ -30,4 +30,6 @@ bool wall_is_record(const struct wall_row *row, enum wall_format format);
 /* Whether a row has no figures, and names both a time and a reading. */
 bool wall_is_full_header(const struct wall_row *row);
 
+bool wall_repeats_header(const struct wall_table *table, const struct wall_row *row);
+
 #endif

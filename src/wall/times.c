@@ -61,8 +61,8 @@ static bool survey_date(struct wall_reader *reader, const struct wall_stamp *sta
                          "--wall-zone, as in +05:30",
                          line, stamp->unknown_zone);
     }
-    *(stamp->has_offset || reader->columns.time_heading.has_offset ? &times->zoned_count : &times->local_count) +=
-        1;
+    *(stamp->has_offset || reader->columns.time_heading.has_offset ? &times->zoned_count
+                                                                   : &times->local_count) += 1;
     return times->zoned_count == 0 || times->local_count == 0 || reader->options->zone.is_given ||
            wall_fail("line %zu: some times name their zone and others do not; give that of the others with "
                      "--wall-zone",
@@ -87,7 +87,7 @@ bool wall_times_survey(struct wall_reader *reader, const char *text, size_t line
             times->first_text, times->first_line);
     }
     times->last = stamp;
- times->lacks_seconds |= !stamp.has_seconds;
+    times->lacks_seconds |= !stamp.has_seconds;
     if (kind == WALL_NUMBERS) {
         wall_marks_see(&times->marks, text, line);
     }
@@ -145,10 +145,14 @@ static bool settle_order(struct wall_reader *reader) {
 bool wall_times_settle(struct wall_reader *reader) {
     struct wall_times *times = &reader->times;
     const struct wall_marks *marks = &times->marks;
-    times->decimal_mark = (char)(marks->comma_line != 0 ? ',' : marks->point_line != 0 ? '.' : reader->decimal_mark);
+    times->decimal_mark = (char)(marks->comma_line != 0   ? ','
+                                 : marks->point_line != 0 ? '.'
+                                                          : reader->decimal_mark);
     const double unit_s = reader->options->time_unit_s;
     if (times->kind == WALL_CLOCKS && times->lacks_seconds && unit_s != 60 && unit_s != 3600) {
-        return wall_fail("line %zu: '%s' could be hours and minutes, or minutes and seconds; give --wall-time-unit h or min", times->first_line, times->first_text);
+        return wall_fail("line %zu: '%s' could be hours and minutes, or minutes and seconds; give "
+                         "--wall-time-unit h or min",
+                         times->first_line, times->first_text);
     }
     return times->kind != WALL_DATES || settle_order(reader);
 }
@@ -167,8 +171,8 @@ bool wall_time_of(const struct wall_reader *reader, const char *text, size_t lin
     wall_parse_stamp(text, &stamp);
     *seconds = stamp.clock_s;
     if (times->kind == WALL_CLOCKS) {
- *seconds /= !stamp.has_seconds && reader->options->time_unit_s != 3600 ? 60 : 1;
- return true;
+        *seconds /= !stamp.has_seconds && reader->options->time_unit_s != 3600 ? 60 : 1;
+        return true;
     }
     enum wall_date_order order = times->order;
     for (enum wall_date_order only = WALL_DMY; only <= WALL_YMD; only++) {
@@ -182,7 +186,8 @@ bool wall_time_of(const struct wall_reader *reader, const char *text, size_t lin
                          text);
     }
     /* A log of local times alone is converted later, when the order of its rows is known. */
-    double instants[2] = {*seconds - (double)(stamp.has_offset ? stamp.offset_s : reader->columns.time_heading.offset_s)};
+    double instants[2] = {
+        *seconds - (double)(stamp.has_offset ? stamp.offset_s : reader->columns.time_heading.offset_s)};
     const bool is_odd_one =
         times->zoned_count > 0 && !stamp.has_offset && !reader->columns.time_heading.has_offset;
     if (is_odd_one && wall_zone_instants(&reader->options->zone, *seconds, instants) != 1) {

@@ -117,10 +117,10 @@ static bool convert_numbers(struct wall_reader *reader) {
         log->points.at[i].at_s = fmax(fmin(round(log->points.at[i].at_s * 1e3) / 1e3, 1e10), 0);
     }
     if (is_spreadsheet_date && reader->columns.time_heading.has_offset) {
- scale(log, (double)reader->columns.time_heading.offset_s, 1);
- return true;
- }
- return !is_spreadsheet_date || convert_local_times(reader);
+        scale(log, (double)reader->columns.time_heading.offset_s, 1);
+        return true;
+    }
+    return !is_spreadsheet_date || convert_local_times(reader);
 }
 
 static void carry_over_midnight(struct wall_log *log) {
@@ -217,7 +217,8 @@ static bool merge_equal_times(struct wall_log *log) {
 static void drop_missing(struct wall_log *log) {
     size_t kept = 0;
     for (size_t i = 0; i < log->points.count; i++) {
-        if (!isnan(log->points.at[i].value) || (log->rows == WALL_HELD && kept > 0 && !isnan(log->points.at[kept - 1].value))) {
+        if (!isnan(log->points.at[i].value) ||
+            (log->rows == WALL_HELD && kept > 0 && !isnan(log->points.at[kept - 1].value))) {
             log->points.at[kept++] = log->points.at[i];
         }
     }

@@ -25,7 +25,7 @@ static void settle_unit(struct wall_reader *reader) {
         !own->is_scaled && (title == NULL || title->is_energy || title->factor == 1)) {
         reader->unit = wall_unit_named("W");
         reader->unit_is_assumed = true;
- reader->may_be_total = heading->may_be_total;
+        reader->may_be_total = heading->may_be_total;
     }
 }
 
@@ -161,7 +161,8 @@ static bool check_assumed_unit(struct wall_reader *reader) {
         falls |= i > 0 && points[i].value < points[i - 1].value;
     }
     if (reader->may_be_total && rises != falls) {
-        return wall_fail("%s names no unit, and moves one way only, like a running total; give %s", reader->columns.value_name, UNITS);
+        return wall_fail("%s names no unit, and moves one way only, like a running total; give %s",
+                         reader->columns.value_name, UNITS);
     }
     if (highest_w > 0 && (highest_w < LOWEST_PLAUSIBLE_W || highest_w > HIGHEST_PLAUSIBLE_W)) {
         return wall_fail("%s names no unit, and its highest reading, %g, could be W or %s; give --wall-unit",

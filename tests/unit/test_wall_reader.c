@@ -1,4 +1,4 @@
-/* The forms of a wall-meter log that are read, and those that are refused. The fuzzer starts from these. */
+/* The forms of a wall-meter log that are read, and those that are refused. */
 #include <math.h>
 
 #include "support/scratch.h"
@@ -62,6 +62,7 @@ static void tables_are_read_however_they_are_laid_out(void **state) {
              ",1200,230", ",1800.5,230", ",1199,230"),
          START,
          {0}},
+        {"Export date,Power log\ntime,W\n" WATTS, START, {0}},
         {"time;voltage;power\n;V;kW\n" ISO(";230;1,2", ";230;1,8005", ";230;1,199"), START, {0}},
         {"time,Power factor,Max power (W),Power\n" ISO(",0.9,2000,1200", ",0.9,2000,1800.5",
                                                        ",0.9,2000,1199"),
