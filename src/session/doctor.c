@@ -61,10 +61,8 @@ static const char *basis_sentence(enum jm_basis basis) {
         [JM_BASIS_FAMILY] = "known of this family of cards",
         [JM_BASIS_REMEMBERED] = "tested earlier on this card and driver",
         [JM_BASIS_TESTED] = "tested just now",
-        [JM_BASIS_UNSTEADY] =
-            "power was not steady enough for the test, so the counter is spared; run doctor on an idle card",
-        [JM_BASIS_UNCLEAR] = "the test was unclear, so the counter is spared; stop other programs that read "
-                             "it, and run doctor again",
+        [JM_BASIS_UNSTEADY] = "power was unsteady, so the counter is spared; run doctor on an idle card",
+        [JM_BASIS_UNCLEAR] = "the test was unclear, so the counter is spared; stop its other readers",
     };
     return sentences[basis];
 }

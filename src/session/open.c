@@ -24,7 +24,9 @@ static jm_status enrol(struct jm_session *session, struct jm_found *found) {
         stored = jm_sampler_add(session->sampler, found->meters.at[taken++]);
     }
     stored &= taken == found->meters.count;
-    jm_array_drop_first(&found->meters, taken);
+    for (size_t i = 0; i < taken; i++) {
+        found->meters.at[i] = NULL;
+    }
     jm_found_free(found);
     return stored ? JM_OK
                   : jm_fail(JM_NO_MEMORY, "out of memory or threads: raise the limits (ulimit -v, -u)");

@@ -45,6 +45,16 @@ struct jm_sum jm_sum_of(const struct jm_session *session, const struct jm_past *
     return sum;
 }
 
+static const char *remedy_for_blur(const struct jm_session *session, const struct jm_past *figures) {
+    for (size_t i = 0; i < session->roster.meters.count; i++) {
+        if (figures->meters[i].method == JM_METHOD_POWER ||
+            figures->meters[i].method == JM_METHOD_ANCHORED_POWER) {
+            return "only a slow power reading is in use, and joulemark doctor on an idle card tells why";
+        }
+    }
+    return "repeat it more often, or vary its timing";
+}
+
 bool jm_warn_of_figures(jm_warnings *warnings, const struct jm_session *session,
                         const struct jm_past *figures, const struct jm_sum *sum) {
     bool stored = jm_warn_of_session(warnings, session);
@@ -56,7 +66,8 @@ bool jm_warn_of_figures(jm_warnings *warnings, const struct jm_session *session,
         stored &= jm_warn(
             warnings, "inseparable",
             "The meter cannot separate this from the work around it, so the figure leans on their shared "
-            "average, with a wide bar; repeat it more often, or vary its timing.");
+            "average, with a wide bar; %s.",
+            remedy_for_blur(session, figures));
     }
     if (!sum->is_final && !sum->is_partial && session->settle_timed_out) {
         stored &=

@@ -116,10 +116,12 @@ static bool add_stay(struct jm_ledger *ledger, struct jm_name_entry *name) {
         free(name->unpaid);
         name->unpaid = NULL;
     }
-    struct jm_stay *last = name->stays.count > 0 ? jm_array_last(&name->stays) : NULL;
-    if (last != NULL && last->to_ns == stay.from_ns && last->duty == 1) {
-        last->to_ns = stay.to_ns;
-        return true;
+    if (name->stays.count > 0) {
+        struct jm_stay *last = jm_array_last(&name->stays);
+        if (last->to_ns == stay.from_ns && last->duty == 1) {
+            last->to_ns = stay.to_ns;
+            return true;
+        }
     }
     ledger->stay_count++;
     return jm_array_push(&name->stays, stay);

@@ -5,6 +5,7 @@
 #include "timeline/series.h"
 
 static const int64_t MAX_COUNTER_LAG_NS = 25 * JM_MS;
+static const double MOMENT_S = 0.0005;
 static const double COUNTER_LAG_SD_S = 0.0015;
 
 /* A short gap in the counter is filled from power, where there is any. */
@@ -79,14 +80,15 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
  * used earlier. */
 static bool is_late_energy(const struct jm_look *look, double ceiling_w) {
     const double length_s = jm_seconds(look->to_ns - look->from_ns);
-    const double allowed_s = length_s < 0.0005 ? length_s : length_s + JM_LATE_PUBLISHING_S;
+    const double allowed_s = length_s < MOMENT_S ? length_s : length_s + JM_LATE_PUBLISHING_S;
     return look->watts * length_s > JM_CEILING_HEADROOM * ceiling_w * allowed_s;
 }
 
 static void spread_late_energy(struct jm_series *series) {
     for (struct jm_look *look = jm_array_last(&series->looks);
          look > series->looks.at && look[-1].to_ns == look->from_ns &&
-         is_late_energy(look, series->sensor.ceiling_w);
+         (is_late_energy(look, series->sensor.ceiling_w) ||
+          is_late_energy(look - 1, series->sensor.ceiling_w));
          look--) {
         const double energy_j = look->watts * jm_seconds(look->to_ns - look->from_ns) +
                                 look[-1].watts * jm_seconds(look[-1].to_ns - look[-1].from_ns);
@@ -95,8 +97,11 @@ static void spread_late_energy(struct jm_series *series) {
         look[-1].flags |= look->flags;
         series->looks.count--;
     }
-    /* With no earlier look to give it to, nothing says when it was used. */
-    series->looks.count -= is_late_energy(jm_array_last(&series->looks), series->sensor.ceiling_w);
+    /* With no earlier look to give it to, a moment's worth goes to the next; of more, the time is unknown. */
+    const struct jm_look *last = jm_array_last(&series->looks);
+    series->looks.count -=
+        is_late_energy(last, series->sensor.ceiling_w) &&
+        last->watts * jm_seconds(last->to_ns - last->from_ns) > MOMENT_S * 10 * series->sensor.ceiling_w;
 }
 
 static bool add_look(struct jm_series *series, const struct jm_track *track, struct jm_span span,
@@ -149,7 +154,7 @@ static struct line straighten(const struct jm_counter *counter) {
             products_s += step * time_s;
         }
     }
-    if (count < 8 || count * squares <= steps * steps) {
+    if (line.origin == NULL || count < 8 || count * squares <= steps * steps) {
         return (struct line){0};
     }
     line.period_s = (count * products_s - steps * times_s) / (count * squares - steps * steps);

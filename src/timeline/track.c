@@ -9,10 +9,12 @@ static const int64_t PASSING_FAULT_NS = 300 * JM_MS;
 static const int64_t HEALTH_SHELF_LIFE_NS = 2 * JM_S;
 
 static bool add_incident(struct jm_track *track, int64_t from_ns, int64_t to_ns, uint16_t flags) {
-    struct jm_incident *last = track->incidents.count > 0 ? jm_array_last(&track->incidents) : NULL;
-    if (last != NULL && last->flags == flags && from_ns <= last->span.to_ns) {
-        last->span.to_ns = jm_max_ns(last->span.to_ns, to_ns);
-        return true;
+    if (track->incidents.count > 0) {
+        struct jm_incident *last = jm_array_last(&track->incidents);
+        if (last->flags == flags && from_ns <= last->span.to_ns) {
+            last->span.to_ns = jm_max_ns(last->span.to_ns, to_ns);
+            return true;
+        }
     }
     return jm_array_push(&track->incidents, (struct jm_incident){{from_ns, to_ns}, flags});
 }
