@@ -61,9 +61,13 @@ static void bench_loop(const char *work, struct loop loop, const char *machine, 
 static void bench_loops(void) {
     const struct loop unlike = {NULL,           3, {600, 300, 450}, {3, 10, 20}, {4, 12, 25}, .length_s = 10,
                                 .gap_ms = 0.005};
+    const struct loop fixed = {
+        NULL, 3, {600, 300, 450}, {7, 3, 25}, {7.1, 3.1, 25.1}, .length_s = 10, .gap_ms = 0.005};
     struct loop nested = unlike;
     nested.has_outer = true;
     bench_loop("Three phases, each 3 to 25 ms", THREE_PHASES, "preset=h100", 0.03);
+    bench_loop("Three phases of 7, 3 and 25 ms, steps without jitter", fixed,
+               "preset=h100 counter_jitter_ms=0", 0.03);
     bench_loop("Three phases of 3-4, 10-12 and 20-25 ms", unlike, "preset=h100", 0.03);
     bench_loop("  inside an outer phase", nested, "preset=h100", 0.05);
     bench_loop("  with 0.5% noise on each step", nested, "preset=h100 counter_noise=0.005", 0.05);

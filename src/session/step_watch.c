@@ -88,7 +88,10 @@ int64_t jm_step_watch_next_ns(struct jm_step_watch *watch, int64_t now_ns, int64
         return now_ns + jm_min_ns(jm_max_ns((now_ns - step_ns) / 4, JM_MS), jm_max_ns(period_ns, gap_ns));
     }
     if (watch->is_dating) {
-        const int64_t lead_ns = jm_min_ns(margin_ns * (INT64_C(1) << watch->early_steps), period_ns * 3 / 4);
+        /* Polls that kept their place on the grid would err the same way each time, and never average out. */
+        const int64_t dither_ns = grid->dated % 1000 * 618 % 1000 * JM_US;
+        const int64_t lead_ns =
+            jm_min_ns(margin_ns * (INT64_C(1) << watch->early_steps) + dither_ns, period_ns * 3 / 4);
         return now_ns < step_ns - lead_ns ? step_ns - lead_ns
                                           : now_ns + jm_max_ns(jm_min_ns(lead_ns / 4, SEARCH_GAP_NS), JM_MS);
     }

@@ -65,6 +65,34 @@ static void sharpen(const struct search *search, struct mode *mode, int64_t step
     mode->log_chance = log_chance(search, mode->aim, mode->misfit, fmin(search->freedom, RIVAL_FREEDOM));
 }
 
+/* Fits the drift too, and returns the aim with one standard deviation more of it. */
+static struct jm_aim tilt(const struct search *search, struct mode *mode) {
+    const struct jm_layout *layout = search->layout;
+    const struct jm_span all = {layout->looks.at[0].look.from_ns, jm_array_last(&layout->looks)->look.to_ns};
+    const double prior_sd = layout->sensor.tilt_sd_s / jm_seconds((all.to_ns - all.from_ns) / 2);
+    double sd = prior_sd;
+    mode->aim.pivot_ns = all.from_ns + (all.to_ns - all.from_ns) / 2;
+    for (int round = 0; round < 2; round++) {
+        const double step = prior_sd / 2;
+        struct jm_aim aim = mode->aim;
+        aim.drift = mode->aim.drift - step;
+        const double below = misfit_at(search, aim);
+        aim.drift = mode->aim.drift + step;
+        const double above = misfit_at(search, aim);
+        const double scale = search->freedom / (2 * mode->misfit);
+        const double precision =
+            scale * fmax(below + above - 2 * mode->misfit, 0) / (step * step) + pow(prior_sd, -2);
+        const double slope = scale * (above - below) / (2 * step) + mode->aim.drift / (prior_sd * prior_sd);
+        mode->aim.drift = fmax(fmin(mode->aim.drift - slope / precision, 3 * prior_sd), -3 * prior_sd);
+        mode->misfit = misfit_at(search, mode->aim);
+        sharpen(search, mode, COARSE_STEP_NS / 2);
+        sd = 1 / sqrt(precision);
+    }
+    struct jm_aim nearby = mode->aim;
+    nearby.drift += sd;
+    return nearby;
+}
+
 static size_t scan(const struct search *search, int64_t window_ns, int64_t step_ns, struct mode *modes,
                    size_t count) {
     const struct jm_sensor *sensor = &search->layout->sensor;
@@ -72,7 +100,7 @@ static size_t scan(const struct search *search, int64_t window_ns, int64_t step_
     size_t steps = 0;
     for (int64_t lag_ns = sensor->min_lag_ns; lag_ns <= sensor->max_lag_ns && steps <= MAX_STEPS;
          lag_ns += step_ns) {
-        const struct jm_aim aim = {lag_ns, window_ns};
+        const struct jm_aim aim = {.lag_ns = lag_ns, .window_ns = window_ns};
         const double misfit = misfit_at(search, aim);
         tries[steps++] = (struct mode){aim, misfit, 0, log_chance(search, aim, misfit, search->freedom)};
     }
@@ -99,9 +127,14 @@ static void aim_at(const struct jm_sensor *sensor, struct jm_aim aim, double sd_
     *aims = (struct jm_aims){{aim, nearby}, {1, 1}, sd_ns > 0 ? 2 : 1};
 }
 
+static void add_aim(struct jm_aims *aims, struct jm_aim aim, double weight) {
+    aims->at[aims->count] = aim;
+    aims->weight[aims->count++] = weight;
+}
+
 void jm_aims_find(const struct jm_layout *layout, const jm_schedule *schedule, struct jm_aims *aims) {
     const struct jm_sensor *sensor = &layout->sensor;
-    const struct jm_aim likely = {sensor->likely_lag_ns, sensor->windows_ns[0]};
+    const struct jm_aim likely = {.lag_ns = sensor->likely_lag_ns, .window_ns = sensor->windows_ns[0]};
     struct search search = {layout, schedule, 0};
     aim_at(sensor, likely, sensor->lag_sd_s, aims);
     if (sensor->is_exact || layout->column_count == 0 ||
@@ -109,7 +142,8 @@ void jm_aims_find(const struct jm_layout *layout, const jm_schedule *schedule, s
         return;
     }
     /* In lock step, some lag and window always fit some wrong answer. */
-    const struct jm_aim plain = {likely.lag_ns, sensor->window_count > 1 ? 0 : likely.window_ns};
+    const struct jm_aim plain = {.lag_ns = likely.lag_ns,
+                                 .window_ns = sensor->window_count > 1 ? 0 : likely.window_ns};
     struct jm_fit fit;
     jm_fit_solve(layout, schedule, plain, &fit);
     search.freedom = fit.freedom;
@@ -135,10 +169,13 @@ void jm_aims_find(const struct jm_layout *layout, const jm_schedule *schedule, s
         sharpen(&search, &modes[i], step_ns);
     }
     qsort(modes, count, sizeof *modes, best_fit_first);
-    aim_at(sensor, modes[0].aim, modes[0].sd_s, aims);
     const double odds = count > 1 ? exp(modes[1].log_chance - modes[0].log_chance) : 0;
+    const struct jm_aim tilted = sensor->tilt_sd_s > 0 ? tilt(&search, &modes[0]) : likely;
+    aim_at(sensor, modes[0].aim, modes[0].sd_s, aims);
+    if (sensor->tilt_sd_s > 0) {
+        add_aim(aims, tilted, 1);
+    }
     if (odds > 0.02) {
-        aims->at[aims->count] = modes[1].aim;
-        aims->weight[aims->count++] = odds / (1 + odds);
+        add_aim(aims, modes[1].aim, odds / (1 + odds));
     }
 }

@@ -4,7 +4,7 @@
 
 #include "timeline/fit.h"
 
-enum { JM_MAX_AIMS = 3 };
+enum { JM_MAX_AIMS = 4 };
 
 /* The first is the likeliest. A figure's variance gains, for each other, weight * (its difference)^2. */
 struct jm_aims {

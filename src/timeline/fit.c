@@ -4,13 +4,19 @@
 
 #include "timeline/ties.h"
 
+static const double MOST_DRIFTED_NS = 2e6;
 static const double PRIOR_NOISE = 0.005;
 static const double LEAST_NOISE = 0.0002;
 static const double MOST_CORRELATION = 0.47; /* errors of dating alone give -0.5 */
 static const double MOST_NOISE = 0.01;       /* beyond this it is the load that varies, not the sensor */
 
+static int64_t true_ns(struct jm_aim aim, int64_t dated_ns) {
+    const double drifted_ns = aim.drift * (double)(dated_ns - aim.pivot_ns);
+    return dated_ns - aim.lag_ns - (int64_t)fmax(fmin(drifted_ns, MOST_DRIFTED_NS), -MOST_DRIFTED_NS);
+}
+
 struct jm_view jm_view_of(const struct jm_placed_look *look, struct jm_aim aim) {
-    const struct jm_span own = {look->look.from_ns - aim.lag_ns, look->look.to_ns - aim.lag_ns};
+    const struct jm_span own = {true_ns(aim, look->look.from_ns), true_ns(aim, look->look.to_ns)};
     if (aim.window_ns == 0 || look->merged) {
         return (struct jm_view){own, own, 1};
     }

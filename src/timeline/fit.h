@@ -7,6 +7,8 @@
 /* One guess at where the sensor looks. */
 struct jm_aim {
     int64_t lag_ns, window_ns;
+    double drift; /* of the lag, in seconds a second from pivot_ns: what an error in the period amounts to */
+    int64_t pivot_ns;
 };
 
 struct jm_fit {

@@ -20,6 +20,7 @@ struct jm_sensor {
     int window_count;
     int64_t min_lag_ns, max_lag_ns, likely_lag_ns;
     double lag_sd_s;
+    double tilt_sd_s; /* how far an error in the period may move the first and last looks */
     double edge_sd_s; /* how well each look's own ends are known */
     double scale_sd;  /* as a share of the energy */
     double ceiling_w;

@@ -64,6 +64,7 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
     sensor->lag_sd_s = hypot(COUNTER_LAG_SD_S, counter->call_s / 3);
     sensor->min_lag_ns = -jm_nanoseconds(fmin(2 * sensor->lag_sd_s + 3 * grid_sd_s, 0.015));
     sensor->max_lag_ns = MAX_COUNTER_LAG_NS;
+    sensor->tilt_sd_s = fmin(grid_sd_s, 0.001);
     sensor->edge_sd_s = grid->locked ? sqrt(grid->jitter_var + grid_sd_s * grid_sd_s) : counter->call_s / 2;
     if (!grid->locked && grid->epoch > 0) {
         sensor->edge_sd_s = grid->period_s / sqrt(12);

@@ -117,6 +117,18 @@ static void interleaved_phases_are_separated(void **state) {
     }
 }
 
+static void a_slight_error_in_the_period_does_not_spoil_phases_of_fixed_length(void **state) {
+    (void)state;
+    const struct loop loop = {"preset=h100 counter_jitter_ms=0",
+                              3,
+                              {600, 300, 450},
+                              {7.05, 3.05, 25.05},
+                              {7.15, 3.15, 25.15},
+                              .length_s = 10};
+    loop_score_worst(&loop, SEEDS, &score, &outer);
+    expect_between(score_mean(score.errors, score.count), 0, 0.005);
+}
+
 static void a_loop_keeps_its_accuracy_once_its_readings_are_folded_away(void **state) {
     (void)state;
     struct loop loop = THREE_PHASES;
@@ -200,6 +212,7 @@ int main(void) {
         cmocka_unit_test(a_card_with_nothing_but_a_counter_is_measured),
         cmocka_unit_test(a_counter_that_sees_a_quarter_of_the_time_widens_the_bar),
         cmocka_unit_test(interleaved_phases_are_separated),
+        cmocka_unit_test(a_slight_error_in_the_period_does_not_spoil_phases_of_fixed_length),
         cmocka_unit_test(a_loop_keeps_its_accuracy_once_its_readings_are_folded_away),
         cmocka_unit_test(phases_in_lock_step_share_an_average_and_say_so),
         cmocka_unit_test(the_bar_holds_the_truth_about_as_often_as_it_claims),

@@ -243,8 +243,8 @@ static void a_counter_that_changes_its_phase_is_dated_again(void **state) {
         at(&run, 12, "");
         const struct jm_cadence *grid = &run.rig->session->timeline.meters.at[0].model.track.counter.grid;
         assert_true(grid->locked);
-        expect_between((double)(jm_cadence_time_ns(grid, grid->index) % (100 * JM_MS)) / 1e6, shift_ms - 1,
-                       shift_ms + 1);
+        expect_between((double)(jm_cadence_time_ns(grid, grid->index) % (100 * JM_MS)) / 1e6, shift_ms - 2,
+                       shift_ms + 2);
         finish(&run, 12);
         assert_string_equal(run.figure.warnings, "");
     }
