@@ -16,7 +16,9 @@ for card, preset in (("sturdy card", "h100"), ("fragile card", "rtx4090")):
     with Machine(preset) as machine:
         done = machine.run([BUILD_DIR / "joulemark", "compare", "--json", *COMMANDS], check=True)
         first, second = json.loads(done.stdout)["blocks"][0]["commands"]
-        before_j, after_j = (statistics.median(map(machine.true_energy, it["runs"])) for it in (first, second))
+        before_j, after_j = (
+            statistics.median(map(machine.true_energy, it["runs"])) for it in (first, second)
+        )
     change, p = (second["vs_baseline"][key] for key in ("energy_change_pct", "energy_p"))
     print(
         f"compare: 200 ms commands 3% apart, 5 runs each, {card}, in real time",

@@ -124,19 +124,23 @@ static double claimed_pct(const struct duel *duel, double *mean_runs) {
 }
 
 static void bench_no_difference(void) {
-    struct duel duel = {"preset=h100 leak_w_per_c=0.3", .noise_pct = 1, .drift_pct = 0.2, .is_grouped = true};
+    struct duel duel = {"preset=h100 leak_w_per_c=0.3", .noise_pct = 1, .drift_pct = 0.5, .is_grouped = true};
     double runs = 0;
     const double grouped_pct = claimed_pct(&duel, &runs);
     duel.is_grouped = false;
     const double fixed_pct = claimed_pct(&duel, &runs);
     report(fixed_pct <= 8,
-           "compare: a command against itself, with drift, %d seeds\ta difference claimed in %.1f%%\t"
+           "compare: a command against itself, with drift of 0.5%% a second, %d seeds\ta difference claimed "
+           "in %.1f%%\t"
            "not interleaved: %.1f%%\tat most 8%%",
            NULL_TRIALS, fixed_pct, grouped_pct);
+    /* Gentler drift, or the interval would never be tight, and no trial would stop early. */
+    duel.drift_pct = 0.1;
     duel.until_pct = 1;
     const double until_pct = claimed_pct(&duel, &runs);
     report(until_pct <= 8,
-           "compare: the same with --until 1%%\ta difference claimed in %.1f%%, after %.1f runs each\t\tat "
+           "compare: the same with --until 1%% and drift of 0.1%% a second\ta difference claimed in %.1f%%, "
+           "after %.1f runs each\t\tat "
            "most 8%%",
            until_pct, runs);
 }

@@ -36,12 +36,13 @@ static size_t table_width(void) {
     return columns > 0 ? columns - 1 : cli_text_width();
 }
 
-/* A terminal or a reader that has gone is no reason to give up the files. */
-static void show(struct cli_draft *draft, int descriptor) {
-    if (cli_draft_close(draft)) {
-        cli_write(descriptor, draft->text, draft->length);
+static bool show(struct cli_draft *draft, int descriptor) {
+    if (descriptor == STDOUT_FILENO) {
+        return cli_draft_print(draft);
     }
+    const bool is_shown = cli_draft_close(draft) && cli_write(descriptor, draft->text, draft->length);
     free(draft->text);
+    return is_shown;
 }
 
 void compare_announce(const struct compare *compare) {
@@ -82,8 +83,7 @@ bool compare_print_blocks(struct compare *compare) {
         const json_t *block = json_array_get(compare->blocks, compare->printed_blocks++);
         ok = report_comparison_block(draft.stream, block, table_width(), cli_wants_colour(stream));
     }
-    show(&draft, stream);
-    return ok || cli_refuse("out of memory");
+    return show(&draft, stream) && (ok || cli_refuse("out of memory"));
 }
 
 static bool warn_of_course(jm_warnings *warnings, const struct compare *compare, bool is_complete) {
@@ -155,13 +155,15 @@ bool compare_report(struct compare *compare, bool is_complete) {
         return cli_refuse("out of memory");
     }
     struct cli_draft draft;
-    if (compare_print_blocks(compare) && cli_draft_open(&draft)) {
+    bool is_shown = compare_print_blocks(compare) && cli_draft_open(&draft);
+    if (is_shown) {
         report_comparison_ending(draft.stream, comparison, cli_text_width(),
                                  cli_wants_colour(report_stream(compare)));
-        show(&draft, report_stream(compare));
+        is_shown = show(&draft, report_stream(compare));
     }
     cli_warn(comparison, compare->runner.measurement.status);
+    /* A terminal or a reader that has gone is no reason to give up the files. */
     const bool is_written = write_files(compare, comparison);
     json_decref(comparison);
-    return is_written;
+    return is_written && is_shown;
 }

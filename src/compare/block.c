@@ -97,8 +97,7 @@ static bool wants_more(const struct jm_comparison *comparison, jm_warnings *warn
         const struct jm_side *side = &comparison->sides[i];
         const struct jm_difference *energy = &side->energy;
         const size_t runs = json_array_size(side->runs);
-        if (side == comparison->baseline || jm_difference_is_settled(energy, until_pct) ||
-            (runs > 0 && !has_verdict(comparison, side))) {
+        if (side == comparison->baseline || side->may_stop || (runs > 0 && !has_verdict(comparison, side))) {
             continue;
         }
         const double half_width_pct = (energy->high_pct - energy->low_pct) / 2;

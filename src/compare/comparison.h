@@ -38,6 +38,7 @@ struct jm_side {
     struct jm_spread of[JM_METRIC_COUNT]; /* over the runs that have the figure */
     struct jm_difference energy, time,
         above_idle; /* against the baseline; per unit where the runs have units */
+    bool may_stop;  /* as far as until_pct goes */
     bool is_estimated;
     bool has_gaps;       /* a meter failed in some run, or the runs did not all count the same devices */
     bool is_partial;     /* a device is missing from some run */

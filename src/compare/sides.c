@@ -138,11 +138,16 @@ static bool work_out(const struct jm_comparison *comparison, struct jm_side *sid
     } changes[] = {{&side->energy, JM_RUN_ENERGY, JM_RUN_UNIT_ENERGY},
                    {&side->time, JM_RUN_DURATION, JM_RUN_UNIT_DURATION},
                    {&side->above_idle, JM_RUN_ABOVE_IDLE, JM_RUN_UNIT_ABOVE_IDLE}};
+    const double until_pct = jm_field(comparison->request, "until_pct");
     bool done = true;
     for (size_t i = 0; side != baseline && i < JM_COUNT_OF(changes); i++) {
         const enum jm_metric metric = comparison->is_per_unit ? changes[i].per_unit : changes[i].whole;
         const struct jm_values from = sample_of(baseline, metric, values);
-        done &= jm_difference_of(from, sample_of(side, metric, values + from.count), changes[i].change);
+        const struct jm_values to = sample_of(side, metric, values + from.count);
+        done &= jm_difference_of(from, to, changes[i].change);
+        if (changes[i].change == &side->energy && until_pct > 0) {
+            done &= jm_may_stop(from, to, until_pct, &side->may_stop);
+        }
     }
     return done;
 }

@@ -113,9 +113,23 @@ bool jm_difference_of(struct jm_values baseline, struct jm_values other, struct 
     return true;
 }
 
+static bool is_tight(const struct jm_difference *change, double half_width_pct) {
+    return change->high_pct - change->low_pct <= 2 * half_width_pct;
+}
+
 /* Stopping at the first tight interval favours moments when the runs agree by luck, and those are the moments
- * of false claims. So a borderline p buys more runs, until it is clear or gone. */
-bool jm_difference_is_settled(const struct jm_difference *change, double half_width_pct) {
-    const bool is_borderline = change->p > CLEAR_P && change->p <= JM_CONVINCING_P;
-    return !change->is_too_few && !is_borderline && change->high_pct - change->low_pct <= 2 * half_width_pct;
+ * of false claims and of intervals that miss. So the first two thirds of the runs must be enough by
+ * themselves, and a borderline p buys more runs, until it is clear or gone. */
+bool jm_may_stop(struct jm_values baseline, struct jm_values other, double half_width_pct, bool *may_stop) {
+    const struct jm_values early_baseline = {baseline.at, baseline.count - baseline.count / 3};
+    const struct jm_values early_other = {other.at, other.count - other.count / 3};
+    struct jm_difference now, earlier;
+    if (!jm_difference_of(baseline, other, &now) ||
+        !jm_difference_of(early_baseline, early_other, &earlier)) {
+        return false;
+    }
+    const bool is_borderline = now.p > CLEAR_P && now.p <= JM_CONVINCING_P;
+    *may_stop = !earlier.is_too_few && !is_borderline && is_tight(&now, half_width_pct) &&
+                is_tight(&earlier, half_width_pct);
+    return true;
 }

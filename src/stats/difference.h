@@ -18,7 +18,8 @@ struct jm_difference {
 /* False when memory is short. */
 bool jm_difference_of(struct jm_values baseline, struct jm_values other, struct jm_difference *change);
 
-/* Whether a comparison that wants an interval of plus or minus half_width_pct may stop here. */
-bool jm_difference_is_settled(const struct jm_difference *change, double half_width_pct);
+/* Whether a comparison that wants an interval of plus or minus half_width_pct may stop here. The values are
+ * in the order of their rounds. False when memory is short. */
+bool jm_may_stop(struct jm_values baseline, struct jm_values other, double half_width_pct, bool *may_stop);
 
 #endif

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "nvml_api.h"
 #include "tool.h"
 
 static const char usage[] = "usage: simload [OPTION | WATTS:SECONDS]...\n"
@@ -9,6 +10,7 @@ static const char usage[] = "usage: simload [OPTION | WATTS:SECONDS]...\n"
                             "  --gpu N|all    the card that later loads go to (0 at first)\n"
                             "  --cpu N        a CPU package instead\n"
                             "  --dram N       its memory instead\n"
+                            "  --bound SHARE  this share of later loads' time stretches as the clock falls\n"
                             "  --print TEXT   print a line, with {} as the round's number from 1\n"
                             "  --eprint TEXT  the same on standard error\n"
                             "  --set WORDS    change the machine, as in --set gpu0.lost=1\n"
@@ -19,6 +21,7 @@ static const char usage[] = "usage: simload [OPTION | WATTS:SECONDS]...\n"
 struct job {
     struct sim *sim;
     int device, exit_code;
+    double bound_share;
     long round, rounds;
     char **repeat_from;
     sigset_t endings;
@@ -39,14 +42,31 @@ static void hold_signals(sigset_t *endings) {
     }
 }
 
+/* The factor by which a power limit or a lock lengthens the load that the card is running. */
+static double slowdown(const struct job *job) {
+    enum { SM_CLOCK = 1 };
+    struct gpu *gpu = NULL;
+    unsigned mhz = 0, most_mhz = 0;
+    require((nvmlInit_v2() == 0 && nvmlDeviceGetHandleByIndex_v2((unsigned)job->device, &gpu) == 0 &&
+             nvmlDeviceGetClockInfo(gpu, SM_CLOCK, &mhz) == 0 &&
+             nvmlDeviceGetMaxClockInfo(gpu, SM_CLOCK, &most_mhz) == 0) ||
+            refusal("--bound needs one GPU that reports its clock"));
+    return 1 + job->bound_share * ((double)most_mhz / mhz - 1);
+}
+
 static void run_load(const struct job *job, const char *text) {
     const char *colon = strchr(text, ':');
     require(colon || refusal("'%s' is neither an option nor WATTS:SECONDS: see --help", text));
     char watts[32];
     snprintf(watts, sizeof watts, "%.*s", (int)(colon - text), text);
-    const int64_t duration_ns = jm_nanoseconds(number_of("seconds", colon + 1, 0, 1e6));
+    const double load_w = number_of("watts", watts, 0, 1e6);
+    int64_t duration_ns = jm_nanoseconds(number_of("seconds", colon + 1, 0, 1e6));
     sigprocmask(SIG_BLOCK, &job->endings, NULL);
-    require(sim_load_for(job->sim, job->device, number_of("watts", watts, 0, 1e6), duration_ns));
+    if (job->bound_share > 0 && load_w > 0) {
+        require(sim_load_for(job->sim, job->device, load_w, duration_ns));
+        duration_ns = (int64_t)((double)duration_ns * slowdown(job));
+    }
+    require(sim_load_for(job->sim, job->device, load_w, duration_ns));
     const int64_t end_ns = sim_now_ns() + duration_ns;
     int ending = 0;
     while (ending <= 0 && sim_now_ns() < end_ns) {
@@ -78,6 +98,8 @@ static void run_option(struct job *job, char **words) {
         job->device = SIM_CPU((int)number_of(option, value, 0, 99));
     } else if (strcmp(option, "--dram") == 0) {
         job->device = SIM_DRAM((int)number_of(option, value, 0, 99));
+    } else if (strcmp(option, "--bound") == 0) {
+        job->bound_share = number_of(option, value, 0, 1);
     } else if (strcmp(option, "--print") == 0) {
         print_line(stdout, value, job->round);
     } else if (strcmp(option, "--eprint") == 0) {
