@@ -281,6 +281,12 @@ def test_a_card_that_never_cools_is_a_warning(h100):
     assert "did not cool to 10 °C within 0.2 s before 2 of the runs" in comparison["stderr"]
 
 
+def test_short_runs_do_not_stay_in_step_with_the_readings_of_the_clock(h100):
+    """Each run and its wait for the counter take half a second, as do the readings."""
+    comparison = compare(h100, "--warmup", 0, load("500:0.3"), load("400:0.3"))
+    assert [command["gpu"]["clock_pct"] for command in commands_of(comparison)] == [100, 100]
+
+
 def test_a_throttled_side_is_a_warning(make_machine):
     comparison = compare(make_machine("h100", limit_w=400), *ONCE, load("300:1.1"), load("700:1.1"))
     assert {"throttling_differs", "clock_differs"} <= set(comparison["warning_codes"])

@@ -10,7 +10,9 @@ import statistics
 
 import pytest
 
-from simulator import BUILD_DIR
+from simulator import BUILD_DIR, SIM_DIR
+
+pytestmark = pytest.mark.skipif((SIM_DIR / "plain").exists(), reason="Python cannot load a sanitized library")
 
 
 @functools.cache

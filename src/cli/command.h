@@ -3,6 +3,7 @@
 #define JM_CLI_COMMAND_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/array.h"
@@ -87,6 +88,14 @@ const char *cli_value(const struct cli_args *args, const char *name);
 bool cli_positive_number(const struct cli_args *args, const char *name, double *number);
 bool cli_positive_count(const struct cli_args *args, const char *name, size_t *count);
 bool cli_seconds(const struct cli_args *args, const char *name, double *seconds);
+bool cli_count(const struct cli_args *args, const char *flag, uint64_t least, size_t *count);
+bool cli_percentage(const struct cli_args *args, const char *flag, bool may_be_zero, double *pct);
+
+/* The most that cli_count() takes. */
+enum { CLI_MOST_COUNT = 1000000 };
+
+/* "5" or "5%". */
+bool cli_parse_percentage(const char *text, double *pct);
 
 void cli_print_help(FILE *out, const struct cli_command *command, size_t width);
 

@@ -30,21 +30,6 @@ static int report_stream(const struct compare *compare) {
     return compare->runner.stdout_is_data ? STDERR_FILENO : STDOUT_FILENO;
 }
 
-/* Tables may be wider than prose. */
-static size_t table_width(void) {
-    const size_t columns = cli_screen_size().columns;
-    return columns > 0 ? columns - 1 : cli_text_width();
-}
-
-static bool show(struct cli_draft *draft, int descriptor) {
-    if (descriptor == STDOUT_FILENO) {
-        return cli_draft_print(draft);
-    }
-    const bool is_shown = cli_draft_close(draft) && cli_write(descriptor, draft->text, draft->length);
-    free(draft->text);
-    return is_shown;
-}
-
 void compare_announce(const struct compare *compare) {
     const struct compare_plan *plan = &compare->plan;
     const bool in_colour = cli_wants_colour(STDERR_FILENO);
@@ -69,7 +54,7 @@ void compare_announce(const struct compare *compare) {
                 in_colour ? TABLE_PLAIN : "", (int)(width - report_width(entry->name)), "",
                 report_printable(entry->command.text).text);
     }
-    show(&draft, STDERR_FILENO);
+    cli_draft_show(&draft, STDERR_FILENO);
 }
 
 bool compare_print_blocks(struct compare *compare) {
@@ -81,9 +66,9 @@ bool compare_print_blocks(struct compare *compare) {
     }
     while (ok && compare->printed_blocks < json_array_size(compare->blocks)) {
         const json_t *block = json_array_get(compare->blocks, compare->printed_blocks++);
-        ok = report_comparison_block(draft.stream, block, table_width(), cli_wants_colour(stream));
+        ok = report_comparison_block(draft.stream, block, cli_table_width(), cli_wants_colour(stream));
     }
-    return show(&draft, stream) && (ok || cli_refuse("out of memory"));
+    return cli_draft_show(&draft, stream) && (ok || cli_refuse("out of memory"));
 }
 
 static bool warn_of_course(jm_warnings *warnings, const struct compare *compare, bool is_complete) {
@@ -159,7 +144,7 @@ bool compare_report(struct compare *compare, bool is_complete) {
     if (is_shown) {
         report_comparison_ending(draft.stream, comparison, cli_text_width(),
                                  cli_wants_colour(report_stream(compare)));
-        is_shown = show(&draft, report_stream(compare));
+        is_shown = cli_draft_show(&draft, report_stream(compare));
     }
     cli_warn(comparison, compare->runner.measurement.status);
     /* A terminal or a reader that has gone is no reason to give up the files. */

@@ -7,39 +7,7 @@
 #include "cli/console.h"
 #include "compare/comparison.h"
 
-enum { USUAL_RUNS = 5, FEWEST_TO_CONVINCE = 4, MOST_RUNS = 1000000, MOST_MHZ = 100000, COOL_TIMEOUT_S = 300 };
-
-static bool read_count(const struct cli_args *args, const char *flag, uint64_t least, size_t *count) {
-    const char *text = cli_value(args, flag);
-    uint64_t value = *count;
-    if (text != NULL && (!jm_parse_unsigned(text, &value) || value < least || value > MOST_RUNS)) {
-        return cli_refuse("--%s: '%s' is not a whole number from %d to %d", flag, text, (int)least,
-                          MOST_RUNS);
-    }
-    *count = (size_t)value;
-    return true;
-}
-
-/* "5" or "5%". */
-static bool parse_percentage(const char *text, double *pct) {
-    char bare[64];
-    if (!jm_copy_text(bare, sizeof bare, text)) {
-        return false;
-    }
-    char *number = jm_trim(bare);
-    const size_t length = strlen(number);
-    if (length > 0 && number[length - 1] == '%') {
-        number[length - 1] = '\0';
-    }
-    return jm_parse_number(number, pct);
-}
-
-static bool read_percentage(const struct cli_args *args, const char *flag, bool may_be_zero, double *pct) {
-    const char *text = cli_value(args, flag);
-    return text == NULL || (parse_percentage(text, pct) && (*pct > 0 || (may_be_zero && *pct == 0))) ||
-           cli_refuse("--%s: '%s' is not a percentage %s 0, such as 1%% or 2.5%%", flag, text,
-                      may_be_zero ? "from" : "above");
-}
+enum { USUAL_RUNS = 5, FEWEST_TO_CONVINCE = 4, MOST_MHZ = 100000, COOL_TIMEOUT_S = 300 };
 
 static bool needs(const struct cli_args *args, const char *flag, const char *other) {
     return !cli_has(args, flag) || cli_has(args, other) ||
@@ -52,12 +20,12 @@ static bool read_rounds(struct compare_plan *plan, const struct cli_args *args) 
     if (order != NULL && !plan->is_abba && !jm_equal_ignoring_case(order, "abab")) {
         return cli_refuse("--order: '%s' is neither abab nor abba", order);
     }
-    if (!read_count(args, "runs", 1, &plan->runs) || !read_count(args, "warmup", 0, &plan->warmups) ||
-        !read_percentage(args, "until", false, &plan->until_pct) || !needs(args, "max-runs", "until")) {
+    if (!cli_count(args, "runs", 1, &plan->runs) || !cli_count(args, "warmup", 0, &plan->warmups) ||
+        !cli_percentage(args, "until", false, &plan->until_pct) || !needs(args, "max-runs", "until")) {
         return false;
     }
     plan->max_runs = plan->runs > JM_USUAL_MAX_RUNS ? plan->runs : JM_USUAL_MAX_RUNS;
-    return read_count(args, "max-runs", plan->runs, &plan->max_runs);
+    return cli_count(args, "max-runs", plan->runs, &plan->max_runs);
 }
 
 static bool read_waits(struct compare_plan *plan, const struct cli_args *args) {
@@ -68,7 +36,7 @@ static bool read_waits(struct compare_plan *plan, const struct cli_args *args) {
 
 static bool read_limit(struct compare_plan *plan, const char *text) {
     double *limit_pct = &plan->limits_pct[plan->controls.limit_count];
-    if (!parse_percentage(text, limit_pct) || *limit_pct <= 0 || *limit_pct > 100) {
+    if (!cli_parse_percentage(text, limit_pct) || *limit_pct <= 0 || *limit_pct > 100) {
         return cli_refuse("--limits: '%s' is not a percentage of the card's maximum, above 0 and up to 100; "
                           "give a list such as 100,85,70",
                           text);
@@ -162,9 +130,8 @@ int compare_plan_read(struct compare_plan *plan, const struct cli_args *args) {
                                   .until_pct = NAN,
                                   .worst_pct = NAN};
     if (!read_rounds(plan, args) || !read_waits(plan, args) || !read_controls(plan, args) ||
-        !read_percentage(args, "fail-if-worse", true, &plan->worst_pct) ||
-        !compare_read_entries(plan, args) || !find_baseline(plan, cli_value(args, "baseline")) ||
-        !check_judgements(plan)) {
+        !cli_percentage(args, "fail-if-worse", true, &plan->worst_pct) || !compare_read_entries(plan, args) ||
+        !find_baseline(plan, cli_value(args, "baseline")) || !check_judgements(plan)) {
         return CLI_EXIT_USAGE;
     }
     for (size_t i = 0; i < plan->entry_count; i++) {

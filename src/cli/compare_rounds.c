@@ -8,6 +8,9 @@
 #include "report/fields.h"
 #include "session/json.h"
 
+#define SHIFT_S 0.2
+#define SHORTEST_TO_CATCH_S 0.1
+
 struct block {
     double limit_pct;
     json_t *request; /* for jm_compare(); it gathers the runs */
@@ -136,6 +139,13 @@ static size_t rounds_expected(const struct compare_plan *plan, const struct bloc
     return (size_t)fmin(fmax(ceil(needed), (double)done + 1), (double)plan->max_runs);
 }
 
+/* Short runs can fall into step with the readings of the card's clock, and would then miss them all. */
+static bool break_step(struct compare *compare, const json_t *result) {
+    const bool is_in_step =
+        jm_missed_the_work(result) && report_number(result, "duration_s") >= SHORTEST_TO_CATCH_S;
+    return cli_runner_pause(&compare->runner, is_in_step ? SHIFT_S : 0);
+}
+
 static bool run_round(struct compare *compare, struct block *block, size_t round) {
     const struct compare_plan *plan = &compare->plan;
     char stage[80];
@@ -157,6 +167,9 @@ static bool run_round(struct compare *compare, struct block *block, size_t round
             return cli_refuse("out of memory");
         }
         block->run_count++;
+        if (!break_step(compare, result)) {
+            return false;
+        }
     }
     return true;
 }

@@ -92,3 +92,17 @@ bool cli_draft_print(struct cli_draft *draft) {
     errno = error;
     return printed;
 }
+
+size_t cli_table_width(void) {
+    const size_t columns = cli_screen_size().columns;
+    return columns > 0 ? columns - 1 : cli_text_width();
+}
+
+bool cli_draft_show(struct cli_draft *draft, int descriptor) {
+    if (descriptor == STDOUT_FILENO) {
+        return cli_draft_print(draft);
+    }
+    const bool is_shown = cli_draft_close(draft) && cli_write(descriptor, draft->text, draft->length);
+    free(draft->text);
+    return is_shown;
+}

@@ -32,6 +32,9 @@ struct cli_screen cli_screen_size(void);
 /* For prose on stdout. */
 size_t cli_text_width(void);
 
+/* Tables may be wider. */
+size_t cli_table_width(void);
+
 /* Text gathered in memory. */
 struct cli_draft {
     FILE *stream;
@@ -45,5 +48,8 @@ bool cli_draft_close(struct cli_draft *draft);
 
 /* Closes the draft, prints it on stdout and frees it. */
 bool cli_draft_print(struct cli_draft *draft);
+
+/* The same, on stdout or stderr. */
+bool cli_draft_show(struct cli_draft *draft, int descriptor);
 
 #endif

@@ -178,3 +178,34 @@ bool cli_seconds(const struct cli_args *args, const char *name, double *seconds)
     *seconds = jm_seconds(ns);
     return true;
 }
+
+bool cli_count(const struct cli_args *args, const char *flag, uint64_t least, size_t *count) {
+    const char *text = cli_value(args, flag);
+    uint64_t value = *count;
+    if (text != NULL && (!jm_parse_unsigned(text, &value) || value < least || value > CLI_MOST_COUNT)) {
+        return cli_refuse("--%s: '%s' is not a whole number from %d to %d", flag, text, (int)least,
+                          CLI_MOST_COUNT);
+    }
+    *count = (size_t)value;
+    return true;
+}
+
+bool cli_parse_percentage(const char *text, double *pct) {
+    char bare[64];
+    if (!jm_copy_text(bare, sizeof bare, text)) {
+        return false;
+    }
+    char *number = jm_trim(bare);
+    const size_t length = strlen(number);
+    if (length > 0 && number[length - 1] == '%') {
+        number[length - 1] = '\0';
+    }
+    return jm_parse_number(number, pct);
+}
+
+bool cli_percentage(const struct cli_args *args, const char *flag, bool may_be_zero, double *pct) {
+    const char *text = cli_value(args, flag);
+    return text == NULL || (cli_parse_percentage(text, pct) && (*pct > 0 || (may_be_zero && *pct == 0))) ||
+           cli_refuse("--%s: '%s' is not a percentage %s 0, such as 1%% or 2.5%%", flag, text,
+                      may_be_zero ? "from" : "above");
+}

@@ -4,9 +4,13 @@
 #include "base/text.h"
 #include "session/json.h"
 
-/* A card's state is read twice a second, so a shorter run may hold a reading of the idle card beside it. */
 #define HEALTH_PERIOD_S 0.5
 #define IDLE_CLOCK_PCT 30.0
+
+bool jm_missed_the_work(const json_t *run) {
+    return jm_field(run, "duration_s") < HEALTH_PERIOD_S &&
+           jm_field(json_object_get(run, "gpu"), "clock_pct") < IDLE_CLOCK_PCT;
+}
 
 static double per_unit(const json_t *run, const char *key) {
     const double units = jm_field(run, "units");
@@ -18,8 +22,7 @@ static double metric_of(const json_t *run, enum jm_metric metric) {
     const double energy_j = jm_field(run, "energy_j");
     const double duration_s = jm_field(run, "duration_s");
     const json_t *gpu = json_object_get(run, "gpu");
-    const bool is_beside = duration_s < HEALTH_PERIOD_S && jm_field(gpu, "clock_pct") < IDLE_CLOCK_PCT;
-    const json_t *at_work = is_beside ? NULL : gpu;
+    const json_t *at_work = jm_missed_the_work(run) ? NULL : gpu;
     const double metrics[JM_METRIC_COUNT] = {
         [JM_RUN_ENERGY] = energy_j,
         [JM_RUN_DURATION] = duration_s,

@@ -9,7 +9,7 @@
 #include "report/paragraph.h"
 #include "report/summary.h"
 
-#define LEGEND "Figures are medians, with their spread (interquartile range over median) in brackets."
+#define LEGEND "Medians, with their spread (interquartile range over median) in brackets."
 
 struct report_line report_settings(double limit_pct, double locked_mhz) {
     struct report_line line = {""};
@@ -172,8 +172,7 @@ bool report_comparison_markdown(FILE *out, const json_t *comparison) {
     for (size_t i = 0; i < json_array_size(least); i++) {
         write_markdown_line(out, "**", least_energy_of(json_array_get(least, i)).text, "**\n\n");
     }
-    write_markdown_line(out, report_text_is(run, "source", "estimated") ? "Estimated for " : "Measured on ",
-                        report_hardware(json_object_get(run, "meters")).text, ". ");
+    write_markdown_line(out, "Devices: ", report_hardware(json_object_get(run, "meters")).text, ". ");
     write_markdown_line(out, "Runs were interleaved in the order ", report_text(comparison, "order"), ". ");
     write_markdown_line(out, "", idle_of(comparison).text, " ");
     fputs(LEGEND " p is the two-sided Mann-Whitney value.\n", out);

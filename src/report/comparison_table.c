@@ -176,7 +176,8 @@ bool report_comparison_table(const json_t *block, struct table *table) {
         if (json_is_object(versus)) {
             fill_changes(table, row, versus);
         } else if (table->rows > 2) {
-            table_set(table, row, ENERGY_CHANGE, "baseline")->style = TABLE_FAINT;
+            const size_t column = report_is_true(command, "estimated") ? TIME_CHANGE : ENERGY_CHANGE;
+            table_set(table, row, column, "baseline")->style = TABLE_FAINT;
         }
     }
     return true;
