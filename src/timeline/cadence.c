@@ -56,6 +56,7 @@ static void lock(struct jm_cadence *grid, double period_s, double period_var, do
     grid->period_var = period_var;
     grid->cross_var = cross_var;
     grid->jitter_var = FIRST_JITTER_S * FIRST_JITTER_S;
+    grid->lean_s = 0;
     grid->dated = 1;
     grid->doubt = 0;
 }
@@ -81,16 +82,21 @@ static void refine(struct jm_cadence *grid, int64_t index, const struct jm_chang
     const double steps = (double)(index - grid->base_index);
     double base_var = variance_at(grid, index);
     const double cross_var = grid->cross_var + steps * grid->period_var;
-    const double period_var = grid->period_var + steps * PERIOD_DRIFT_S * PERIOD_DRIFT_S;
+    double period_var = grid->period_var + steps * PERIOD_DRIFT_S * PERIOD_DRIFT_S;
     const int64_t predicted_ns = jm_cadence_time_ns(grid, index);
     const double late_s = jm_seconds(middle_ns(change) - predicted_ns);
     const double expected_var = base_var + bracket_var(change);
 
-    if (late_s * late_s > 16 * (expected_var + grid->jitter_var)) {
-        base_var += late_s * late_s / 4;
+    /* Jitter has no side. Steps that keep coming early, or late, show that the grid itself is off. */
+    grid->lean_s += 0.3 * (late_s - grid->lean_s);
+    if (grid->lean_s * grid->lean_s > expected_var + grid->jitter_var) {
+        base_var += 4 * grid->lean_s * grid->lean_s;
+        period_var += pow(grid->lean_s / 100, 2);
+        grid->lean_s = 0;
     }
     const double learning = fmax(1.0 / (grid->dated + 2), 0.1);
-    grid->jitter_var += learning * (late_s * late_s - expected_var - grid->jitter_var);
+    grid->jitter_var += learning * (fmin(late_s * late_s, 6 * (expected_var + grid->jitter_var)) -
+                                    expected_var - grid->jitter_var);
     grid->jitter_var = fmax(grid->jitter_var, LEAST_JITTER_S * LEAST_JITTER_S);
 
     const double total_var = base_var + bracket_var(change) + grid->jitter_var;

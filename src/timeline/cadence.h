@@ -21,6 +21,7 @@ struct jm_cadence {
     int64_t base_index, base_ns;
     double period_s;
     double base_var, cross_var, period_var, jitter_var; /* in square seconds */
+    double lean_s;                                      /* how late the latest steps have come, on average */
     int dated;                                          /* close brackets since the lock */
     int doubt;                                          /* rises when steps come off the grid */
     double hint_s;                                      /* the expected period, where values may repeat */
