@@ -7,8 +7,7 @@ import os
 from typing import Any
 
 from joulemark._files import expand, write_whole
-from joulemark._report import _figure, _number
-from joulemark._table import table
+from joulemark._report import _figure, _number, table
 
 _HEADINGS = ("function", "runs", "calls", "J/call", "spread", "s/call", "W", "change", "95% interval")
 

@@ -6,8 +6,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from joulemark._report import _number
-from joulemark._table import table
+from joulemark._report import _number, table
 
 _HEADINGS = ("window s", "cooldown s", "trials", "J/iter", "std J", "std", "bias", "before C", "after C", "")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
 _HEADINGS = (
@@ -31,13 +31,8 @@ class Summary(dict[str, dict[str, "Any"]]):
     def __repr__(self) -> str:
         if not self:
             return "no phases"
-        rows = [_HEADINGS, *(_row(name, summary) for name, summary in self.items())]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]]).rstrip()
-            for row in rows
-        ]
-        return "\n".join(lines + self._warning_lines())
+        rows = (_row(name, summary) for name, summary in self.items())
+        return "\n".join([table(_HEADINGS, *rows), *self._warning_lines()])
 
     def _warning_lines(self) -> list[str]:
         names_by_warning: dict[str, list[str]] = {}
@@ -45,6 +40,15 @@ class Summary(dict[str, dict[str, "Any"]]):
             for warning in summary["warnings"]:
                 names_by_warning.setdefault(warning, []).append(_printable(name))
         return [f"warning ({', '.join(names)}): {warning}" for warning, names in names_by_warning.items()]
+
+
+def table(*rows: Sequence[str]) -> str:
+    """Names in the first column, remarks in the last, and figures between them."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]]).rstrip()
+        for row in rows
+    )
 
 
 def describe(result: Mapping[str, Any]) -> str:

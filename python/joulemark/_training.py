@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import logging
 import os
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from joulemark._arguments import gpu_list
 from joulemark._phase import Phase
+from joulemark._ranks import Offer, gather, node, process_group, share_out
 from joulemark._session import Session
 from joulemark._sync import waiter
 
@@ -22,19 +22,7 @@ if TYPE_CHECKING:
     from joulemark._arguments import Gpus
     from joulemark._sync import Sync
 
-Item = TypeVar("Item")
 _log = logging.getLogger("joulemark")
-
-
-class Offer(NamedTuple):
-    """What one rank can measure."""
-
-    node: str
-    pid: int
-    parent_pid: int
-    meters: list[str]
-    estimates: list[str]
-    problem: str | None
 
 
 @dataclass
@@ -74,21 +62,6 @@ class Tally:
         return total
 
 
-def share_out(offers: list[Offer]) -> list[set[str]]:
-    """Gives each meter of a node to the lowest rank that sees it."""
-    processes = {(offer.node, offer.pid) for offer in offers if offer.estimates}
-    taken: set[tuple[str, str]] = set()
-    shares = []
-    for offer in offers:
-        share = {meter for meter in offer.meters if (offer.node, meter) not in taken}
-        taken.update((offer.node, meter) for meter in share)
-        # An estimate is of one process and its descendants, and Lightning's first rank starts the others.
-        if (offer.node, offer.parent_pid) not in processes:
-            share.update(offer.estimates)
-        shares.append(share)
-    return shares
-
-
 class Run:
     """One training run on one rank. Every rank must create it, and call `report`, at the same steps."""
 
@@ -100,10 +73,10 @@ class Run:
         self._steps = 0
         self._warned: set[str] = set()
 
-        self._group = _process_group() if ranks > 1 else None
+        self._group = process_group() if ranks > 1 else None
         rank = 0 if self._group is None else self._group.get_rank()
         # With no group to agree through, the node's first rank measures for all.
-        offers = self._gather(self._open(options, wanted=self._group is not None or is_first_on_node))
+        offers = gather(self._group, self._open(options, wanted=self._group is not None or is_first_on_node))
         shares = share_out(offers)
         self._owned = shares[rank]
         self._is_spread = any(shares[1:])
@@ -146,7 +119,7 @@ class Run:
         mine = (self._tally(stretches), self._tally([whole] if whole else []))
         if self._is_partial:
             mine[1].flags.add("partial")
-        ranks = self._gather(mine) if self._is_spread else [mine]
+        ranks = gather(self._group, mine) if self._is_spread else [mine]
         window, total = (Tally.of_ranks(tallies) for tallies in zip(*ranks))
         return _metrics(window, steps, total)
 
@@ -168,15 +141,7 @@ class Run:
             problem = str(reason)
         estimates = [meter["id"] for meter in meters if meter["id"].startswith("estimate:")]
         measured = [meter["id"] for meter in meters if meter["id"] not in estimates]
-        return Offer(_node(), os.getpid(), os.getppid(), measured, estimates, problem)
-
-    def _gather(self, item: Item) -> list[Item]:
-        """Every rank's item, in order of rank."""
-        if self._group is None:
-            return [item]
-        items = [item] * self._group.get_world_size()
-        self._group.all_gather_object(items, item)
-        return items
+        return Offer(node(), os.getpid(), os.getppid(), measured, estimates, problem)
 
     def _begin(self, name: str) -> Phase | None:
         try:
@@ -224,23 +189,6 @@ def _metrics(window: Tally, steps: int, total: Tally) -> dict[str, float]:
     metrics["energy_final"] = float("provisional" not in flags)
     metrics.update({f"energy_{flag}": 1.0 for flag in ("estimated", "partial") if flag in flags})
     return metrics
-
-
-def _process_group() -> Any:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed is not None and distributed.is_available() and distributed.is_initialized():
-        return distributed
-    return None
-
-
-def _node() -> str:
-    """The boot id where there is one, as containers on one node have host names of their own."""
-    path = os.path.join(os.environ.get("JOULEMARK_PROCFS") or "/proc", "sys/kernel/random/boot_id")
-    try:
-        with open(path, encoding="ascii", errors="replace") as file:
-            return file.read().strip() or os.uname().nodename
-    except OSError:
-        return os.uname().nodename
 
 
 class Metered:

@@ -9,16 +9,15 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from joulemark import _native
 from joulemark._errors import NoMeters
 from joulemark._loops import Looper, Work, check_work
+from joulemark._ranks import Offer, gather, node, process_group, share_out
 from joulemark._session import Session
-from joulemark._training import Offer, _node, _process_group, share_out
 from joulemark.monitor import ZeusMonitor
 
-Item = TypeVar("Item")
 log = logging.getLogger("joulemark.profile")
 # Each takes three cuts, and the library keeps 64.
 _MOST_UNREAD = 16
@@ -53,7 +52,7 @@ class Trials:
         self._ask(iteration_duration=plan.get("iteration_duration") or 1.0)  # Refuses a bad plan at once.
         self._work = work
         self._looper = Looper(meter)
-        self._group = _process_group()
+        self._group = process_group()
         self._rank = 0 if self._group is None else self._group.get_rank()
         self._share_cards()
         self._idle_since = time.monotonic()
@@ -64,7 +63,7 @@ class Trials:
         seconds = self._looper.run(self._work, calls) / calls
         self._looper.cut("profile calibration")
         self._idle_since = time.monotonic()
-        return max(self._gather(seconds))
+        return max(gather(self._group, seconds))
 
     def run(self) -> list[dict[str, Any]]:
         """Follows the plan to its end, and returns the library's reports."""
@@ -83,7 +82,7 @@ class Trials:
             reply = self._ask()
         self._read_down_to(0)
         reply = self._ask()
-        self._pass_on({warning: warning for warning in reply["warnings"]})
+        self._pass_on(dict(zip(reply["warning_codes"], reply["warnings"])))
         return list(reply["reports"])
 
     def tell(self, news: object) -> None:
@@ -94,21 +93,14 @@ class Trials:
         unread = [{"iterations": window.iterations, "total_time": 0} for window in self._unread]
         return _native.ask("jm_profile_json", {**self.plan, "trials": self.done + unread, **changes})
 
-    def _gather(self, item: Item) -> list[Item]:
-        """Every rank's item, in order of rank. No rank returns before all have called."""
-        if self._group is None:
-            return [item]
-        items = [item] * self._group.get_world_size()
-        self._group.all_gather_object(items, item)
-        return items
+    def _meet(self) -> None:
+        gather(self._group, None)
 
     def _share_cards(self) -> None:
         meters = self._looper.handle.status()["meters"]
-        names = {
-            meter["id"]: meter["name"] for meter in meters if meter["counted"] and meter["kind"] == "gpu"
-        }
-        offer = Offer(_node(), os.getpid(), os.getppid(), list(names), [], None)
-        offers, plans = zip(*self._gather((offer, self.plan)))
+        cards = [meter["id"] for meter in meters if meter["counted"] and meter["kind"] == "gpu"]
+        offer = Offer(node(), os.getpid(), os.getppid(), cards, [], None)
+        offers, plans = zip(*gather(self._group, (offer, self.plan)))
         if any(plan != self.plan for plan in plans):
             raise ValueError(
                 "the ranks were given different durations, counts or thresholds: give all the same"
@@ -116,7 +108,7 @@ class Trials:
         shares = share_out(list(offers))
         if not any(shares):
             raise NoMeters("profiling measures GPUs, and this session has none: `joulemark doctor` says why")
-        self._owned = {card: names[card] for card in shares[self._rank]}
+        self._owned = shares[self._rank]
         # A rank that measures a card on which others work must keep its window open for them.
         self._windows_coincide = any(
             not share or len(share) < len(offer.meters) for offer, share in zip(offers, shares)
@@ -124,7 +116,7 @@ class Trials:
 
     def _run_trial(self, order: dict[str, Any]) -> _Window:
         time.sleep(max(self._idle_since + order["cooldown_duration"] - time.monotonic(), 0))
-        self._gather(None)
+        self._meet()
         cooled_s = time.monotonic() - self._idle_since
         self._looper.cut("profile cooldown")
         from_ns = self._run_stretch("profile warm-up", order["warmup_iterations"])
@@ -135,27 +127,24 @@ class Trials:
     def _read_down_to(self, count: int) -> None:
         while len(self._unread) > count:
             window = self._unread.popleft()
-            self.done.append(self._combine(self._gather(self._share_of(window)), window.iterations))
+            self.done.append(self._combine(gather(self._group, self._share_of(window)), window.iterations))
 
     def _share_of(self, window: _Window) -> _Share:
         result = self._looper.final_result(window.from_ns, window.to_ns)
         cards = [meter for meter in result["meters"] if meter["id"] in self._owned]
-        # A result is partial for want of a CPU's meter too, which is nothing to us.
+        # The CPU's troubles are nothing to us.
         doubts = {
             code: warning
             for code, warning in zip(result["warning_codes"], result["warnings"])
             if not code.startswith(("rapl_", "estimated")) and not warning.startswith(("CPU", "DRAM"))
         }
-        has_gap = result["partial"] and any(
-            name in text for name in self._owned.values() for text in doubts.values()
-        )
-        is_whole = len(cards) == len(self._owned) and not has_gap
+        is_whole = len(cards) == len(self._owned) and not any(card["partial"] for card in cards)
         return _Share(cards, is_whole, result["duration_s"], window.cooled_s, doubts)
 
     def _run_stretch(self, kind: str, calls: int) -> int:
         self._looper.run(self._work, calls)
         if self._windows_coincide:
-            self._gather(None)
+            self._meet()
         return self._looper.cut(kind)
 
     def _combine(self, shares: list[_Share], iterations: int) -> dict[str, Any]:

@@ -68,7 +68,7 @@ struct cli_args {
     char **process_argv; /* as main() got it */
 };
 
-extern const struct cli_command cli_run, cli_wrap, cli_compare, cli_diff, cli_matcha, cli_replay,
+extern const struct cli_command cli_run, cli_wrap, cli_compare, cli_profile, cli_diff, cli_matcha, cli_replay,
     cli_calibrate, cli_doctor, cli_top;
 
 bool cli_takes_command(const struct cli_command *command);

@@ -9,9 +9,9 @@
 
 #define SUMMARY_COLUMN 12
 
-static const struct cli_command *const commands[] = {&cli_run,       &cli_wrap,   &cli_compare,
-                                                     &cli_diff,      &cli_matcha, &cli_replay,
-                                                     &cli_calibrate, &cli_doctor, &cli_top};
+static const struct cli_command *const commands[] = {&cli_run,    &cli_wrap,   &cli_compare, &cli_profile,
+                                                     &cli_diff,   &cli_matcha, &cli_replay,  &cli_calibrate,
+                                                     &cli_doctor, &cli_top};
 
 static void print_overview(FILE *out) {
     fputs("Usage: joulemark SUBCOMMAND [options]\n\n"

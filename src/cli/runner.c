@@ -165,33 +165,47 @@ static bool report_failure(struct cli_runner *runner, const struct cli_child *ch
     return false;
 }
 
-bool cli_runner_run(struct cli_runner *runner, const struct cli_program *program, const char *name,
-                    double units, json_t **result) {
-    jm_session *session = runner->measurement.session;
-    struct cli_child_setup setup = setup_for(runner);
-    struct cli_child child = {0};
-    jm_phase phase = 0;
+static bool prepare_child(struct cli_runner *runner, struct cli_child_setup *setup) {
+    *setup = setup_for(runner);
     runner->tail_length = 0;
-    const double cpu_before_s = children_cpu_s();
-    if (!attend_to_signals(runner) || (!runner->as_root && !controls_caller_adopt(&setup)) ||
-        !cli_check(jm_phase_begin(session, name, &phase)) || cli_child_spawn(&child, program, &setup) != 0) {
-        return false;
-    }
-    await_child(runner, &child);
-    const jm_status ended = jm_phase_end_command(session, phase, units, cli_child_exit_code(&child));
+    return attend_to_signals(runner) && (runner->as_root || controls_caller_adopt(setup));
+}
+
+static bool ended_well(struct cli_runner *runner, const struct cli_child *child, const char *name) {
     runner->worked_ns = jm_now_ns();
     take_output(runner);
     if (runner->progress.is_held) {
         cli_progress_clear(&runner->progress);
     }
-    if (!attend_to_signals(runner)) {
+    return attend_to_signals(runner) &&
+           (cli_child_exit_code(child) == 0 || report_failure(runner, child, name));
+}
+
+bool cli_runner_execute(struct cli_runner *runner, const struct cli_program *program, const char *name) {
+    struct cli_child_setup setup;
+    struct cli_child child = {0};
+    if (!prepare_child(runner, &setup) || cli_child_spawn(&child, program, &setup) != 0) {
         return false;
     }
-    if (cli_child_exit_code(&child) != 0) {
-        return report_failure(runner, &child, name);
+    await_child(runner, &child);
+    return ended_well(runner, &child, name);
+}
+
+bool cli_runner_run(struct cli_runner *runner, const struct cli_program *program, const char *name,
+                    double units, json_t **result) {
+    jm_session *session = runner->measurement.session;
+    struct cli_child_setup setup;
+    struct cli_child child = {0};
+    jm_phase phase = 0;
+    const double cpu_before_s = children_cpu_s();
+    if (!prepare_child(runner, &setup) || !cli_check(jm_phase_begin(session, name, &phase)) ||
+        cli_child_spawn(&child, program, &setup) != 0) {
+        return false;
     }
-    /* This also gives the counter an idle step before the next command. */
-    if (!cli_check(ended) || !cli_check(jm_session_settle(session))) {
+    await_child(runner, &child);
+    const jm_status ended = jm_phase_end_command(session, phase, units, cli_child_exit_code(&child));
+    /* Settling also gives the counter an idle step before the next command. */
+    if (!ended_well(runner, &child, name) || !cli_check(ended) || !cli_check(jm_session_settle(session))) {
         return false;
     }
     return result == NULL ||

@@ -32,6 +32,9 @@ bool cli_runner_open(struct cli_runner *runner, const struct cli_args *args);
 bool cli_runner_run(struct cli_runner *runner, const struct cli_program *program, const char *name,
                     double units, json_t **result);
 
+/* The same with no phase and no settling, for runs that follow each other within a phase of the caller's. */
+bool cli_runner_execute(struct cli_runner *runner, const struct cli_program *program, const char *name);
+
 bool cli_runner_pause(struct cli_runner *runner, double seconds);
 
 /* The hottest card's latest reading, which may be half a second old. NAN without one. */

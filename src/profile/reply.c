@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "profile/request.h"
 #include "session/json.h"
+#include "session/warnings.h"
 
 static const double LATE_START_S = 0.25;
 
@@ -68,15 +69,6 @@ static bool rested_too_long(const struct jm_profile_report *report) {
     return false;
 }
 
-static json_t *warnings_json(const struct jm_course *course) {
-    if (!rested_too_long(&course->reports[0]) && !rested_too_long(&course->reports[1])) {
-        return json_array();
-    }
-    return json_pack("[s]",
-                     "Some cooldowns lasted longer than asked, as the meters were slow to answer or the "
-                     "machine was busy; each trial's cooldown_time has the real length.");
-}
-
 static json_t *order_json(const struct jm_order *order) {
     return json_pack("{sf sf sI sI sb}",                                        //
                      "measurement_duration", order->setting.window_s,           //
@@ -86,6 +78,23 @@ static json_t *order_json(const struct jm_order *order) {
                      "is_discarded", order->is_discarded);
 }
 
+static json_t *reply_json(const struct jm_course *course) {
+    jm_warnings warnings = {0};
+    if ((rested_too_long(&course->reports[0]) || rested_too_long(&course->reports[1])) &&
+        !jm_warn(
+            &warnings, "long_cooldowns",
+            "Some cooldowns lasted longer than asked, as the meters were slow to answer or the machine was "
+            "busy; each trial's cooldown_time has the real length.")) {
+        return NULL;
+    }
+    json_t *reply =
+        json_pack("{so so so}", "next", course->is_halted ? order_json(&course->next) : json_null(),
+                  "time_left_s", jm_json_number(course->left_s), "reports", reports_json(course));
+    reply = jm_with_warnings(reply, &warnings);
+    jm_array_free(&warnings);
+    return reply;
+}
+
 static jm_status answer(const struct jm_plan *plan, const jm_trials *trials, char **reply) {
     struct jm_course course;
     jm_status status = jm_course_retrace(&course, plan, trials->at, trials->count) ? JM_OK : jm_fail_memory();
@@ -93,13 +102,7 @@ static jm_status answer(const struct jm_plan *plan, const jm_trials *trials, cha
         status = jm_fail(JM_INVALID, "the plan ends after %zu trials, but there are %zu", course.trials_used,
                          trials->count);
     }
-    if (status == JM_OK) {
-        json_t *next = course.is_halted ? order_json(&course.next) : json_null();
-        status = jm_json_hand_over(json_pack("{so so so so}", "next", next, "time_left_s",
-                                             jm_json_number(course.left_s), "reports", reports_json(&course),
-                                             "warnings", warnings_json(&course)),
-                                   reply);
-    }
+    status = status == JM_OK ? jm_json_hand_over(reply_json(&course), reply) : status;
     jm_course_free(&course);
     return status;
 }

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from pytest import approx
 
-from joulemark._training import Offer, Run, share_out
+from joulemark._ranks import Offer, share_out
+from joulemark._training import Run
 from simulator import Machine
 
 from .support import ML_PYTHON, ML_VARIABLES, PACKAGE_DIR, PROGRAMS, needs_ml, read_json
