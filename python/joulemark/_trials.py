@@ -73,8 +73,9 @@ class Trials:
         reply = self._ask()
         while (order := reply["next"]) is not None:
             left = "" if reply["time_left_s"] is None else f"; {reply['time_left_s']:.0f} s left"
+            number = len(self.done) + len(self._unread) + 1
             self.tell(
-                f"trial {len(self.done) + len(self._unread) + 1}: {order['cooldown_duration']:g} s of cooldown, "
+                f"trial {number}: {order['cooldown_duration']:g} s of cooldown, "
                 f"then {order['measurement_duration']:g} s measured{left}"
             )
             self._unread.append(self._run_trial(order))
