@@ -173,7 +173,7 @@ static bool publish(const struct profile *profile, const json_t *document) {
         for (size_t i = 0; i < json_array_size(reports); i++) {
             ok &= write_report(draft.stream, document, json_array_get(reports, i), cli_wants_colour(stream));
         }
-        cli_draft_show(&draft, stream);
+        ok &= cli_draft_show(&draft, stream);
     }
     cli_warn(document, profile->runner.measurement.status);
     return cli_outputs_write(&profile->runner.measurement.outputs, document) && ok;
