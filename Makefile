@@ -15,6 +15,8 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 # apt installs pytest for the system's interpreter, which need not be the first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+# The end-to-end tests mostly sleep, so several files run at once where pytest-xdist is installed.
+SIDE_BY_SIDE ?= $(shell "$(PYTHON)" -c 'import xdist; print("-n 3 --dist loadfile")' 2>/dev/null)
 
 # Optional tools from conda-forge; scripts/setup-conda.sh puts them here.
 TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/joulemark-dev
@@ -39,8 +41,8 @@ test-build:
 	scripts/build.sh -DJM_TESTS=ON $(CMAKE_FLAGS)
 
 test: test-build
-	cd "$(BUILD_DIR)" && ctest --output-on-failure
-	"$(PYTHON)" -m pytest $(PYTEST_FLAGS)
+	cd "$(BUILD_DIR)" && ctest --output-on-failure --parallel $(JOBS)
+	"$(PYTHON)" -m pytest $(SIDE_BY_SIDE) $(PYTEST_FLAGS)
 
 bench: test-build
 	scripts/setup.sh bench

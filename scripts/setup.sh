@@ -47,6 +47,7 @@ for job in "$@"; do
         need pkg-config has_program pkg-config
         need python3-pytest has_module pytest
         need python3-scipy has_module scipy
+        need python3-pytest-xdist has_module xdist
         need python3-venv has_module ensurepip
         need tzdata test -e /usr/share/zoneinfo/Asia/Tokyo
         ;;

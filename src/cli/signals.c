@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/console.h"
@@ -19,6 +20,15 @@ static sigset_t inherited_mask, inherited_ignored, changed;
 static int events_out = -1;
 /* A handler and a pipe, not a signalfd: that would need the driver's own threads to block every signal. */
 static atomic_int events_in = -1;
+
+/* glibc takes this signal over with the first thread, and sigaction() will not touch it. What we inherited
+ * is kept in the kernel's own layout, which need not be known. */
+#define GLIBC_SETXID_SIGNAL 33
+static long inherited_setxid[8];
+
+static void exchange_setxid_action(const long *action, long *previous) {
+    syscall(SYS_rt_sigaction, GLIBC_SETXID_SIGNAL, action, previous, (size_t)NSIG / 8);
+}
 
 static void set_plain_action(int number, void (*action)(int)) {
     sigaction(number, &(struct sigaction){.sa_handler = action}, NULL);
@@ -41,6 +51,7 @@ void cli_signals_start(void) {
             sigaddset(&inherited_ignored, number);
         }
     }
+    exchange_setxid_action(NULL, inherited_setxid);
     sigaddset(&changed, SIGPIPE);
     sigaddset(&changed, SIGXFSZ);
     set_plain_action(SIGPIPE, SIG_IGN);
@@ -97,6 +108,7 @@ void cli_signals_restore(void) {
             set_plain_action(number, cli_signal_was_ignored(number) ? SIG_IGN : SIG_DFL);
         }
     }
+    exchange_setxid_action(inherited_setxid, NULL);
     sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
