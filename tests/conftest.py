@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -12,6 +13,11 @@ pytest.register_assert_rewrite("harness")
 from harness import json_of, wait_until  # noqa: E402
 
 os.environ["BUILD_DIR"] = str(BUILD_DIR)
+
+# A runner that was started with & or nohup would hand these down as ignored. A handler is not handed down.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 # The caller's settings must not change what a test sees.
 FOREIGN_PREFIXES = ("JOULEMARK_", "SLURM", "OMPI_", "PMI_", "PMIX_", "CUDA_")

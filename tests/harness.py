@@ -89,12 +89,6 @@ def state_of(pid):
         return ""
 
 
-def default_signals():
-    """A test runner that was started in the background hands down some signals as ignored."""
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTIN):
-        signal.signal(number, signal.SIG_DFL)
-
-
 class Reader:
     """Gathers what comes from a descriptor, and waits for patterns in it."""
 
@@ -134,12 +128,7 @@ class Reader:
 def started(machine, command, **options):
     """A process in a group of its own, with Readers as `out` and `err`. The group ends with the block."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-
-    def own_group():
-        default_signals()
-        os.setpgid(0, 0)
-
-    options = {**pipes, "env": machine.env, "preexec_fn": own_group, "bufsize": 0, **options}
+    options = {**pipes, "env": machine.env, "preexec_fn": os.setpgrp, "bufsize": 0, **options}
     with subprocess.Popen([str(word) for word in command], **options) as process:
         process.out = process.stdout and Reader(process.stdout.fileno())
         process.err = process.stderr and Reader(process.stderr.fileno())
@@ -170,7 +159,6 @@ def on_terminal(machine, command, rows=24, columns=120, env=None):
     terminal.resize(rows, columns)
 
     def take_terminal():
-        default_signals()
         os.setsid()
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
