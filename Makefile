@@ -41,8 +41,8 @@ test-build:
 	scripts/build.sh -DJM_TESTS=ON $(CMAKE_FLAGS)
 
 test: test-build
-	cd "$(BUILD_DIR)" && ctest --output-on-failure --parallel $(JOBS)
-	"$(PYTHON)" -m pytest $(SIDE_BY_SIDE) $(PYTEST_FLAGS)
+	(cd "$(BUILD_DIR)" && ctest --output-on-failure --parallel $(JOBS)); unit=$$?; \
+	"$(PYTHON)" -m pytest $(SIDE_BY_SIDE) $(PYTEST_FLAGS) && exit $$unit
 
 bench: test-build
 	scripts/setup.sh bench
