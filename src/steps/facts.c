@@ -38,15 +38,27 @@ static struct name name_at(const struct reading *reading, const struct jm_token 
     return name;
 }
 
+/* A figure further on may be the name's value, but a bar's rate is not that of a word in its title. */
+static bool precedes_figure(const struct reading *reading, const struct name *name) {
+    const struct jm_token *end = reading->counter.value;
+    const struct jm_token *token = name->end;
+    if (reading->counter.form != JM_COUNTER_BAR || !name->heads) {
+        return reading->last_real != NULL && reading->last_real >= token;
+    }
+    while (token < end && token->type != JM_TOKEN_REAL) {
+        token++;
+    }
+    return token < end;
+}
+
 static void read_loss(struct reading *reading, const struct name *name) {
     const bool spaced = name->end->gap == JM_GAP_SPACE;
     const uint32_t meaning = name->meaning | (spaced ? name->end->meaning & JM_WORD_NO_LOSS : 0);
     const bool after_figure = name->start[-1].type == JM_TOKEN_REAL || name->start[-2].type == JM_TOKEN_REAL;
-    const bool before_figure = reading->last_real != NULL && reading->last_real >= name->end;
     const bool text_value = (name->end->gap & JM_GAP_EQUALS) && name->end->type == JM_TOKEN_WORD &&
                             !jm_token_is_number(name->end + 1); /* loss='ce', but not loss=tensor(2.3) */
     if (!(meaning & (JM_WORD_NO_LOSS | JM_WORD_EVAL)) && !reading->evaluating && !text_value &&
-        (name->has_value || before_figure || after_figure)) {
+        (name->has_value || after_figure || precedes_figure(reading, name))) {
         reading->facts.flags |= JM_FACT_LOSS;
     }
 }
@@ -230,7 +242,7 @@ static void read_counter(struct reading *reading, const char *text) {
                     (counter->value->gap & JM_GAP_ASSIGN ? JM_FACT_ASSIGNED : 0);
 }
 
-/* A table's heading names its columns, and its rows hold only numbers. */
+/* A table's heading names its columns, the counter's perhaps as "#", and its rows hold only numbers. */
 static uint32_t table_flags(const struct jm_tokens *tokens) {
     uint32_t meanings = 0;
     bool words = false;
@@ -238,8 +250,9 @@ static uint32_t table_flags(const struct jm_tokens *tokens) {
     for (const struct jm_token *token = tokens->first; token < tokens->end; token++) {
         meanings |= token < tokens->first + 2 ? token->meaning : token->meaning & ~(uint32_t)JM_WORD_COUNTER;
         words |= token->type == JM_TOKEN_WORD;
-        numbers |= jm_token_is_number(token);
+        numbers |= jm_token_is_number(token) && !token->joined; /* "top1" is a name */
     }
+    meanings |= (tokens->first[0].gap | tokens->first[1].gap) & JM_GAP_HASH ? JM_WORD_COUNTER : 0;
     const bool heading = !numbers && (meanings & JM_WORD_COUNTER) && (meanings & JM_WORD_LOSS);
     return (heading ? JM_FACT_TABLE : 0) | (words ? 0 : JM_FACT_ROW);
 }

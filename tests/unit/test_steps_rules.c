@@ -127,6 +127,7 @@ static void counters_go_by_many_names_and_places(void **state) {
         "70|[  2]      70 || A: 3.4 | B: 2.9 || ETA: 4:31:22 || timer: 1.3",
         "300|I0102 03:04:05.678 1234 writer.py:48] [300] grad_norm=0.5, loss=2.1",
         "-|5 0.25\n-|epoch  iteration  loss  val_loss\n100|1   100   0.41  0.52\n200|1   200   0.31  0.48",
+        "-|ep  #  loss  top1\n50|0   50   0.41  0.52",
         "4|TRAIN Batch 4/100 loss 12.6\n200|TRAIN Batch 4/200 loss 12.1\no|CV Batch 4/0 loss 28.5",
     };
     check(logs, JM_COUNT_OF(logs));
@@ -207,6 +208,7 @@ static void bars_count_only_when_they_train(void **state) {
         "9|Epoch 0/9 \xe2\x94\x81\xe2\x94\x81\xe2\x95\xb8 9/20 0:00:04 \xe2\x80\xa2 0:00:05 2.1it/s",
         "9| 9/20 [=====>.......] - ETA: 5s - loss: 0.3",
         "9| 45% (9 of 20) |####     | Elapsed Time: 0:00:04",
+        "-|Measuring loss: 9it [00:04,  2.1it/s]",
         "-|Map:  45%|####5     | 9/20 [00:04<00:05, 2.1 examples/s]",
         "-|Generating train split:  45%|####5     | 9/20 [00:04<00:05, 2.1it/s]",
         "-| 45%|####5     | 9/20 [00:04<00:05, 2.1kB/s]",
