@@ -100,6 +100,10 @@ static bool read_lead_in(struct jm_counter *counter) {
     while (word->gap == JM_GAP_SPACE && is_word(word - 1, JM_WORD_QUALIFIER)) {
         word--;
     }
+    if (is_integer(word - 1) && is_word(word - 2, JM_WORD_EPOCH) && word[-2].gap == JM_GAP_SPACE) {
+        counter->mentioned = is_word(word - 3, JM_WORD_PREPOSITION); /* "from epoch 2, step 12" */
+        return true;
+    }
     if (word->gap != JM_GAP_SPACE || word[-1].joined) {
         return true;
     }
@@ -107,7 +111,7 @@ static bool read_lead_in(struct jm_counter *counter) {
     if (is_word(word - 1, JM_WORD_MINOR)) {
         counter->form = JM_COUNTER_LOOSE;
     }
-    return word[-1].type != JM_TOKEN_WORD || !is_word(word - 1, JM_WORD_SETTING);
+    return word[-1].type != JM_TOKEN_WORD || !is_word(word - 1, JM_WORD_SETTING | JM_WORD_BEST);
 }
 
 static struct jm_counter named_counter(const struct jm_token *name) {
@@ -198,6 +202,9 @@ static bool opens_row(const struct jm_token *value, const struct jm_token *first
 /* Counters that only their place marks out. */
 static bool is_loose(const struct jm_token *value, const struct jm_token *first) {
     const struct jm_token *next = value + 1;
+    if (is_word(next, JM_WORD_COUNTER) && is_glued(next) && next[1].gap == JM_GAP_SLASH) {
+        return jm_token_is_number(next + 1); /* "12it/1.5kit", but not "12it/s" */
+    }
     if (is_word(next, JM_WORD_COUNTER) && jm_gap_within(next, JM_GAP_SPACE) && !next[1].joined) {
         /* "200 batches", "1-200batch", but not the 3 in "epoch 3 step", "every 3 steps" or "run.py:3 step:"
          */

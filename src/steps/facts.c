@@ -57,8 +57,9 @@ static void read_loss(struct reading *reading, const struct name *name) {
     const bool after_figure = name->start[-1].type == JM_TOKEN_REAL || name->start[-2].type == JM_TOKEN_REAL;
     const bool text_value = (name->end->gap & JM_GAP_EQUALS) && name->end->type == JM_TOKEN_WORD &&
                             !jm_token_is_number(name->end + 1); /* loss='ce', but not loss=tensor(2.3) */
+    const bool labels = name->has_value && name->end != reading->counter.value;
     if (!(meaning & (JM_WORD_NO_LOSS | JM_WORD_EVAL)) && !reading->evaluating && !text_value &&
-        (name->has_value || after_figure || precedes_figure(reading, name))) {
+        (labels || after_figure || precedes_figure(reading, name))) {
         reading->facts.flags |= JM_FACT_LOSS;
     }
 }
@@ -69,7 +70,9 @@ static void read_eval(struct reading *reading, const struct name *name) {
         name->has_value && (name->end->type == JM_TOKEN_REAL || name->end == reading->counter.value);
     const bool kind_of_line =
         name->is_value && name->end == name->start + 2 && (name->meaning & JM_WORD_COUNTER);
-    if (!name->single && !labels && !kind_of_line) {
+    const bool discussed = (name->meaning & JM_WORD_LOSS) && reading->last_real == NULL &&
+                           (name->start->gap & JM_GAP_QUOTE) && !(name->end->gap & JM_GAP_ASSIGN);
+    if (!name->single && !labels && !kind_of_line && !discussed) {
         return;
     }
     if (name->single && name->is_value && name->start->bracketed && !name->heads) {
@@ -105,7 +108,8 @@ static void read_topic(struct reading *reading, const struct name *name) {
                   ? JM_FACT_TROUBLE
                   : 0;
     *flags |= (meaning & JM_WORD_CONFIG) && name->heads ? JM_FACT_SETTINGS : 0;
-    *flags |= (meaning & JM_WORD_FINAL) && name->heads ? JM_FACT_SUMMARY : 0;
+    const bool run_ended = (meaning & JM_WORD_ENDED) && reading->counter.mentioned; /* "done at step 90" */
+    *flags |= ((meaning & JM_WORD_FINAL) || run_ended) && name->heads ? JM_FACT_SUMMARY : 0;
     reading->best |= (meaning & JM_WORD_BEST) != 0;
 }
 

@@ -112,7 +112,8 @@ static uint32_t gap_of(const char *text, size_t length) {
     if (c == '[' && (next == '=' || next == '>' || next == '#' || next == '.')) {
         return JM_GAP_BAR | JM_GAP_OPEN;
     }
-    if (c == '=' && next == '=') {
+    const bool leader = c == '.' && length >= 5 && memcmp(text, ".....", 5) == 0; /* in a list of settings */
+    if (leader || (c == '=' && next == '=')) {
         return JM_GAP_OTHER;
     }
     if (c >= 0x80) {

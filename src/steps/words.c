@@ -20,7 +20,7 @@ static const struct {
     {JM_WORD_PREPOSITION, "at from after for on to until in before by since"},
     {JM_WORD_EPOCH, "epoch epochs ep epo"},
     {JM_WORD_TRAIN, "train training trn pretrain finetune finetuning tuning fitting optimizing optimising"},
-    {JM_WORD_LOSS, "loss losses ppl perplexity xent nll cost objective elbo lloss mse rmse logloss"},
+    {JM_WORD_LOSS, "loss losses ppl perplexity xent nll cost objective elbo lloss mse rmse logloss learn"},
     {JM_WORD_PACE,
      "lr learning eta time elapsed took dt speed throughput tok toks tokens tps wps ips fps sps "
      "mfu tflop tflops norm gnorm timing samples remaining reward rewards return duration"},
@@ -34,7 +34,8 @@ static const struct {
     {JM_WORD_CHORE, "load loading loaded download upload uploading fetching compiling compile building built "
                     "linking copying generating installing extracting tokenizing preparing scanning caching "
                     "converting map filter resolving receiving unpacking capturing sampling starting "
-                    "initializing setting creating profiler profiling stopping stopped adjusting reducing"},
+                    "initializing setting creating profiler profiling stopping stopped adjusting reducing "
+                    "wandb"},
     {JM_WORD_TROUBLE, "warning warn error overflow skipping failed exception traceback retry retrying"},
     {JM_WORD_CONFIG, "namespace config configuration args arguments hyperparameters hparams settings options "
                      "overriding parameter param flags"},
