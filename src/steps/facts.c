@@ -66,8 +66,9 @@ static void read_loss(struct reading *reading, const struct name *name) {
 
 static void read_eval(struct reading *reading, const struct name *name) {
     /* Run names and paths hold such words too, so a longer name must label a value. */
-    const bool labels =
-        name->has_value && (name->end->type == JM_TOKEN_REAL || name->end == reading->counter.value);
+    const bool figure =
+        name->has_value && (name->end->type == JM_TOKEN_REAL || (name->end[-1].meaning & JM_WORD_LOSS));
+    const bool labels = figure || (name->has_value && name->end == reading->counter.value);
     const bool kind_of_line =
         name->is_value && name->end == name->start + 2 && (name->meaning & JM_WORD_COUNTER);
     const bool discussed = (name->meaning & JM_WORD_LOSS) && reading->last_real == NULL &&
@@ -82,7 +83,6 @@ static void read_eval(struct reading *reading, const struct name *name) {
     reading->weak_eval |= !certain;
     reading->facts.flags |= certain ? JM_FACT_EVAL : 0;
     reading->evaluating |= name->single;
-    const bool figure = name->has_value && name->end->type == JM_TOKEN_REAL;
     if (name->heads && !figure && !(reading->facts.flags & JM_FACT_LOSS)) {
         reading->facts.flags |= JM_FACT_EVAL_HEADS;
     }

@@ -183,6 +183,7 @@ static void validation_checkpoints_and_warmup_are_told_apart(void **state) {
     (void)state;
     static const char *const logs[] = {
         "o|step 5 val_loss 2.1",
+        "o|step 5 val_loss 2",
         "o|Iter 5: Val loss 2.1, Val took 3.2s",
         "o|[valid] Ep. 1 : Up. 500 : perplexity : 18.2",
         "o|Iteration 500, Testing net (#0)",
