@@ -77,13 +77,15 @@ static void take_step(struct stream *stream, const struct jm_marker *marker) {
     stream->has_step = true;
 }
 
-static struct jm_marker classify(struct jm_scanner *scanner, struct jm_judge *judge, const char *text,
-                                 size_t length) {
-    const struct jm_facts *facts = jm_shapes_read(&scanner->shapes, text, length);
+static bool is_telling(const struct jm_facts *facts) {
+    return facts->form != JM_COUNTER_NONE || facts->epoch_at != JM_NOWHERE ||
+           (facts->flags & (JM_FACT_LOSS | JM_FACT_EVAL | JM_FACT_SAVE | JM_FACT_RESUME | JM_FACT_TABLE));
+}
+
+static struct jm_marker classify(const struct jm_scanner *scanner, struct jm_judge *judge,
+                                 const struct jm_facts *facts, const char *text, size_t length) {
     struct jm_marker marker = {.kind = JM_MARKER_NONE};
-    const bool telling =
-        facts->form != JM_COUNTER_NONE || facts->epoch_at != JM_NOWHERE ||
-        (facts->flags & (JM_FACT_LOSS | JM_FACT_EVAL | JM_FACT_SAVE | JM_FACT_RESUME | JM_FACT_TABLE));
+    const bool telling = is_telling(facts);
     if (telling) {
         marker = jm_judge_line(judge, facts, text, length);
     }
@@ -104,7 +106,6 @@ static struct jm_marker classify(struct jm_scanner *scanner, struct jm_judge *ju
 }
 
 static void take(struct jm_scanner *scanner, struct stream *stream, const struct jm_marker *marker) {
-
     if (marker->kind == JM_MARKER_STEP) {
         take_step(stream, marker);
     } else if (marker->kind != JM_MARKER_NONE) {
@@ -127,16 +128,19 @@ static void end_draw(struct jm_scanner *scanner, struct stream *stream, const ch
         length = stream->kept;
         stream->kept = 0;
     }
-    if (length > 0) {
-        struct jm_marker marker =
-            classify(scanner, &scanner->judge, bytes, length < JM_LINE_HEAD ? length : JM_LINE_HEAD);
-        if (marker.kind == stream->previewed && marker.kind != JM_MARKER_STEP) {
-            marker.kind = JM_MARKER_NONE;
-        }
-        stream->previewed = JM_MARKER_NONE;
-        stream->bar_length = marker.bar ? length : 0;
-        take(scanner, stream, &marker);
+    if (length == 0) {
+        return;
     }
+    const size_t head = length < JM_LINE_HEAD ? length : JM_LINE_HEAD;
+    const struct jm_facts *facts = jm_shapes_read(&scanner->shapes, bytes, head);
+    stream->bar_length = facts->form == JM_COUNTER_BAR ? length : 0;
+    if (is_telling(facts) || scanner->pattern != NULL) {
+        const struct jm_marker marker = classify(scanner, &scanner->judge, facts, bytes, head);
+        if (marker.kind == JM_MARKER_STEP || marker.kind != stream->previewed) {
+            take(scanner, stream, &marker);
+        }
+    }
+    stream->previewed = JM_MARKER_NONE;
 }
 
 static void end_line(struct jm_scanner *scanner, struct stream *stream, uint64_t offset) {
@@ -161,7 +165,8 @@ static void end_line(struct jm_scanner *scanner, struct stream *stream, uint64_t
  */
 static void preview(struct jm_scanner *scanner, struct stream *stream) {
     struct jm_judge scratch = scanner->judge;
-    const struct jm_marker marker = classify(scanner, &scratch, stream->draw, stream->kept);
+    const struct jm_facts *facts = jm_shapes_read(&scanner->shapes, stream->draw, stream->kept);
+    const struct jm_marker marker = classify(scanner, &scratch, facts, stream->draw, stream->kept);
     const char last = stream->draw[stream->kept - 1];
     const bool continues = stream->latest.kind == JM_MARKER_STEP &&
                            marker.counter == stream->latest.counter && marker.step > stream->latest.step;

@@ -36,12 +36,13 @@ void jm_shapes_init(struct jm_shapes *shapes) {
 /* Shift-and search for all clues at once, in both halves of the line side by side. Adding is one instruction
  * with the shift, and it carries only after a match. */
 static bool has_clue(const struct jm_shapes *shapes, const char *text, size_t length) {
-    const size_t half = length > 2 * LONGEST_CLUE ? length / 2 + LONGEST_CLUE : length;
+    const size_t half = length > LONGEST_CLUE ? (length + LONGEST_CLUE) / 2 : length;
     const unsigned char *front = (const unsigned char *)text;
     const unsigned char *back = front + length - half;
     uint64_t in_front = 0;
     uint64_t in_back = 0;
     uint64_t matched = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < half; i++) {
         in_front = (in_front * 2 + shapes->clues.starts) & shapes->clues.letters[front[i]];
         in_back = (in_back * 2 + shapes->clues.starts) & shapes->clues.letters[back[i]];

@@ -157,7 +157,6 @@ _Noreturn static void copy_until_closed(struct wrap_channel *channel) {
 }
 
 void wrap_channels_close(struct wrap_channel channels[WRAP_STREAMS]) {
-
     wrap_channels_close_job_ends(channels);
     for (int i = 0; i < WRAP_STREAMS; i++) {
         if (channels[i].outlives_job && fork() == 0) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define WAITING_BYTES (WRAP_MOST_WAITING + 4 * WRAP_READ_BYTES)
-#define STAGED_BYTES ((size_t)64 << 10)
+#define STAGED_BYTES ((size_t)256 << 10)
 
 bool wrap_outbox_init(struct wrap_outbox *outbox, struct wrap_channel *channel) {
     *outbox = (struct wrap_outbox){.channel = channel,
