@@ -16,7 +16,7 @@ struct matcha {
 static const struct cli_flag matcha_flags[] = {
     {"gpus", "LIST", "Cards by index, or all (default: all)", NULL},
     {"interval", "MS", "Milliseconds between readings (default: 100)", NULL},
-    {"json", NULL, "Write JSON Lines; without --output, run writes them on stderr", NULL},
+    {"json", NULL, "Write JSON Lines; wrap needs --output, and run without it uses stderr", NULL},
     {"output", "FILE", "Append JSON Lines to this file", NULL},
     {"label", "K=V", "Add a label to the records; may be repeated", NULL},
     {"run-id", "ID", "Name the run (default: MATCHA_RUN_ID, or a random one)", NULL},
