@@ -188,6 +188,15 @@ def test_under_sudo_commands_and_new_files_are_the_callers(no_meters, tmp_path, 
 
 
 @as_root
+@pytest.mark.parametrize("owner", [0, 65534])
+def test_under_sudo_new_folders_in_a_home_are_its_owners(make_machine, tmp_path, owner):
+    os.chown(tmp_path, owner, owner)
+    sudo = {"SUDO_UID": "65534", "JOULEMARK_HOME": str(tmp_path / "new")}
+    assert joulemark(make_machine("rtx4090"), *QUICK, "true", "true", env=sudo, cwd="/").returncode == 0
+    assert [(tmp_path / name).stat().st_uid for name in ("new", "new/cards")] == [owner] * 2
+
+
+@as_root
 def test_a_nonsensical_caller_is_refused(no_meters):
     done = joulemark(no_meters, *QUICK, "true", "true", env={"SUDO_UID": "4294967295"})
     assert_refused(done, 1, "SUDO_UID")

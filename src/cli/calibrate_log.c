@@ -209,10 +209,21 @@ static bool complain(const struct calibrate_log *log) {
     return cli_refuse("%s: %s", log->path, jm_last_error());
 }
 
+static void note_assumed_zone(struct calibrate_log *log, double from_s) {
+    if (log->log.zone_is_assumed) {
+        wall_note(&log->log,
+                  "its times name no zone, and were read as local time (%s); --wall-zone sets another",
+                  strrchr(calibrate_time(from_s).text, ' ') + 1);
+    }
+}
+
 bool calibrate_log_check(struct calibrate_log *log, struct wall_energy *energy) {
-    return (load(log, 0) &&
-            wall_energy_between(&log->log, wall_first_s(&log->log), wall_last_s(&log->log), energy)) ||
-           complain(log);
+    if (!load(log, 0) ||
+        !wall_energy_between(&log->log, wall_first_s(&log->log), wall_last_s(&log->log), energy)) {
+        return complain(log);
+    }
+    note_assumed_zone(log, wall_first_s(&log->log));
+    return true;
 }
 
 static bool check_dated(const struct wall_log *log) {
@@ -306,10 +317,6 @@ bool calibrate_log_energy(struct calibrate_log *log, const json_t *result, bool 
         !wall_energy_between(&log->log, from_s, to_s, energy)) {
         return complain(log);
     }
-    if (log->log.zone_is_assumed) {
-        wall_note(&log->log,
-                  "its times name no zone, and were read as local time (%s); --wall-zone sets another",
-                  strrchr(calibrate_time(from_s).text, ' ') + 1);
-    }
+    note_assumed_zone(log, from_s);
     return true;
 }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "platform/paths.h"
 
 enum { HOME, USER, LOGNAME, VARIABLE_COUNT };
 static const char *const VARIABLE_NAMES[VARIABLE_COUNT] = {"HOME=", "USER=", "LOGNAME="};
@@ -60,6 +61,23 @@ static const char *variable_or(const char *name, const char *otherwise) {
     return value != NULL ? value : otherwise;
 }
 
+/* With sudo -E or JOULEMARK_HOME, the session makes folders in the caller's home, which must not shut them
+ * out. */
+static void expect_cache(void) {
+    char path[PATH_MAX], copy[PATH_MAX];
+    struct stat folder = {0};
+    if (!jm_home_path(JM_HOME_CACHE, "cards", path, sizeof path)) {
+        return;
+    }
+    jm_copy_text(copy, sizeof copy, path);
+    for (char *above = copy; stat(above, &folder) != 0 && errno == ENOENT;) {
+        above = dirname(above);
+    }
+    if (folder.st_uid == caller.uid) {
+        controls_caller_expect(path);
+    }
+}
+
 bool controls_caller_find(void) {
     uint64_t uid = 0;
     if (geteuid() == 0 && !read_id("SUDO_UID", &uid)) {
@@ -80,6 +98,7 @@ bool controls_caller_find(void) {
     set_variable(USER, name);
     set_variable(LOGNAME, name);
     caller.found = find_groups(account);
+    expect_cache();
     return caller.found;
 }
 

@@ -160,7 +160,7 @@ bool wall_same_name(const char *a, const char *b) {
     for (;; a++, b++) {
         a = next_significant(a);
         b = next_significant(b);
-        if (*a == '\0' || (is_upper(*a) ? *a + 32 : *a) != (is_upper(*b) ? *b + 32 : *b)) {
+        if (*a == '\0' || wall_lower_case(*a) != wall_lower_case(*b)) {
             return *a == *b;
         }
     }

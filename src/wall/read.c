@@ -20,12 +20,13 @@ struct pass {
 };
 
 void wall_note(struct wall_log *log, const char *format, ...) {
+    char note[WALL_NOTE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
     if (log->note_count < WALL_MOST_NOTES) {
-        va_list arguments;
-        va_start(arguments, format);
-        vsnprintf(log->notes[log->note_count], WALL_NOTE_SIZE, format, arguments);
-        va_end(arguments);
-        jm_make_printable(log->notes[log->note_count++]);
+        jm_copy_text(log->notes[log->note_count++], WALL_NOTE_SIZE, jm_make_printable(note));
     }
 }
 

@@ -1,7 +1,6 @@
 #include "wall/rows.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/text.h"
 
@@ -89,14 +88,25 @@ bool wall_next_row(struct wall_cursor *cursor, struct wall_row *row) {
     return row->count > 0;
 }
 
+static bool starts_alike(const char *word, const char *lower_case, size_t length) {
+    size_t i = 0;
+    while (i < length && wall_lower_case(word[i]) == lower_case[i]) {
+        i++;
+    }
+    return i == length;
+}
+
 bool wall_word_is_in(const char *word, const char *list) {
     const size_t length = strlen(word);
     while (*list != '\0') {
-        const size_t size = strcspn(list, " ");
+        size_t size = 1;
+        while (list[size] != ' ' && list[size] != '\0') {
+            size++;
+        }
         const bool any_start = list[0] == '*', any_end = list[size - 1] == '*';
         const size_t stem = size - any_start - any_end;
         if ((any_start || any_end ? length >= stem : length == stem) &&
-            strncasecmp(any_start ? word + length - stem : word, list + any_start, stem) == 0) {
+            starts_alike(any_start ? word + length - stem : word, list + any_start, stem)) {
             return true;
         }
         list += size + (list[size] == ' ');

@@ -39,8 +39,12 @@ static inline bool wall_is_letter(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80) != 0;
 }
 
-/* Whether a list of words with spaces between them has this one, in any case. "mar*" matches by its start,
- * and "*power" by its end. */
+static inline char wall_lower_case(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* Whether a list of lower-case words with spaces between them has this one, in any case. "mar*" matches by
+ * its start, and "*power" by its end. */
 bool wall_word_is_in(const char *word, const char *list);
 
 #endif

@@ -150,6 +150,9 @@ static bool take_word(struct scan *scan) {
         scan->at += length == 1 && scan->at[1] == '.' && (scan->at[2] == 'm' || scan->at[2] == 'M');
     }
     word[length] = '\0';
+    if (strcmp(word, "T") == 0) {
+        return true;
+    }
     const int month = month_named(word);
     if (month != 0 && scan->count < 2 && scan->month_place < 0) {
         scan->month_place = scan->count;

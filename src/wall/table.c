@@ -46,13 +46,16 @@ static bool is_words(const struct wall_row *row) {
 }
 
 bool wall_is_full_header(const struct wall_row *row) {
+    if (!is_words(row)) {
+        return false;
+    }
     bool names_time = false, names_reading = false;
     for (size_t i = 0; i < row->count; i++) {
         const struct wall_heading heading = wall_heading_of(row->cells[i]);
         names_time |= heading.is_time;
         names_reading |= heading.is_power || heading.is_energy || heading.is_value;
     }
-    return names_time && names_reading && is_words(row);
+    return names_time && names_reading;
 }
 
 bool wall_repeats_header(const struct wall_table *table, const struct wall_row *row) {

@@ -23,7 +23,7 @@ static void reverse_if_falling(struct wall_log *log) {
 
 /* Of the steps forward; 0 if there is none. */
 static bool find_median_step(const struct wall_log *log, double *median) {
-    double *steps = calloc(log->points.count, sizeof *steps);
+    double *steps = calloc(log->points.count + 1, sizeof *steps);
     size_t count = 0;
     if (steps == NULL) {
         return wall_fail("out of memory");
