@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# build NAME SOURCE...
+# build NAME SOURCE_OR_FLAG...
 build() {
     name=$1
     shift
@@ -16,7 +16,9 @@ build() {
 }
 
 build fuzz_scanner "$root"/src/steps/*.c
-build fuzz_wall "$root"/src/wall/*.c "$root"/src/base/array.c "$root"/src/base/text.c "$root/src/stats/quantile.c"
+# Traced comparisons would make its word lists take most of the time.
+build fuzz_wall -fno-sanitize-coverage=trace-cmp "$root"/src/wall/*.c "$root"/src/base/array.c \
+    "$root"/src/base/text.c "$root/src/stats/quantile.c"
 
 # The unit tests' lines, three to a file, are the first inputs.
 mkdir "$work/corpus"
