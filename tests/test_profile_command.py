@@ -94,7 +94,9 @@ def test_a_lost_card_leaves_no_figure():
 def test_estimates_are_marked_and_not_judged_and_output_is_hidden_unless_wanted():
     with Machine(gpus=0) as machine:
         hidden = joulemark(machine, "profile", *ONE_SETTING, "--trials", "2", "echo", "chatter")
-        shown = joulemark(machine, "profile", *ONE_SETTING, "--trials", "1", "--show-output", "echo", "chatter")
+        shown = joulemark(
+            machine, "profile", *ONE_SETTING, "--trials", "1", "--show-output", "echo", "chatter"
+        )
         search = joulemark(machine, "profile", "--adaptive", "true")
     assert hidden.returncode == 0 and "chatter" not in hidden.stdout and "chatter" in shown.stdout
     assert re.search(r"~\d.*estimated\n", hidden.stdout) and "no setting is judged" in hidden.stdout
