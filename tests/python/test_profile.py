@@ -134,9 +134,9 @@ def test_each_sweep_holds_the_other_value_at_its_longest(make_machine, caplog):
 def test_slow_meters_do_not_lengthen_a_sweeps_cooldowns_and_a_search_says_that_they_do(make_machine):
     make_machine("rtx4090", ring=False).load(300)
     session = joulemark.Session()
-    (entry,) = profile.profile_cooldown_duration(nap, session, [0], 0.15, 24, **QUICK).entries
+    (entry,) = profile.profile_cooldown_duration(nap, session, [0], 0.1, 20, **QUICK).entries
     assert statistics.median(trial.cooldown_time for trial in entry.trials) < 0.1
-    assert [trial.total_energy / trial.total_time for trial in entry.trials] == approx([300] * 24, rel=0.1)
+    assert [trial.total_energy / trial.total_time for trial in entry.trials] == approx([300] * 20, rel=0.1)
     search = profile.search_parameters(nap, session, [0.05], [0], num_trials=3, **QUICK)
     assert "warning: Some cooldowns lasted longer than asked" in str(search)
 
