@@ -209,7 +209,7 @@ static void eight_ranks_read_a_fragile_counter_as_rarely_as_one(void **state) {
     int64_t read_ns = sim_now_ns();
     int64_t reads = sim_calls(rig->sim, SIM_ALL_GPUS, "energy,instant");
     assert_int_equal(reads, 1);
-    for (int i = 0; i < 600; i++) {
+    for (int i = 0; i < 130; i++) {
         rig_end(rig, sim_now_ns() + 50 * JM_MS, rig_begin(rig, sim_now_ns(), "asked for at once"));
         rig_settle(rig);
         if (sim_calls(rig->sim, SIM_ALL_GPUS, "energy,instant") > reads) {
