@@ -238,7 +238,7 @@ static bool read_names_and_units(struct compare_plan *plan, const struct cli_arg
 static bool make_entries(struct compare_plan *plan, const struct cli_args *args,
                          struct parameters *parameters) {
     const size_t count = parameters->combinations * args->operand_count;
-    plan->entries = calloc(count, sizeof *plan->entries);
+    plan->entries = count > 0 ? calloc(count, sizeof *plan->entries) : NULL;
     if (plan->entries == NULL) {
         return cli_refuse("out of memory");
     }

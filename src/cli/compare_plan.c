@@ -80,18 +80,17 @@ static bool read_controls(struct compare_plan *plan, const struct cli_args *args
 /* By its name, or failing that by its command. */
 static bool find_baseline(struct compare_plan *plan, const char *wanted) {
     char names[512] = "";
-    for (size_t i = 0; wanted != NULL && i < 2 * plan->entry_count; i++) {
-        const struct compare_entry *entry = &plan->entries[i % plan->entry_count];
+    bool is_found = wanted == NULL;
+    for (size_t i = 0; wanted != NULL && i < plan->entry_count; i++) {
+        const struct compare_entry *entry = &plan->entries[i];
         const size_t length = strlen(names);
-        if (strcmp(wanted, i < plan->entry_count ? entry->name : entry->command.text) == 0) {
-            plan->baseline = i % plan->entry_count;
-            return true;
+        if (strcmp(wanted, entry->name) == 0 || (!is_found && strcmp(wanted, entry->command.text) == 0)) {
+            plan->baseline = i;
+            is_found = true;
         }
-        if (i < plan->entry_count) {
-            jm_format_text(names + length, sizeof names - length, "%s'%s'", i > 0 ? ", " : "", entry->name);
-        }
+        jm_format_text(names + length, sizeof names - length, "%s'%s'", i > 0 ? ", " : "", entry->name);
     }
-    return wanted == NULL || cli_refuse("--baseline: no command is named '%s'; there are %s", wanted, names);
+    return is_found || cli_refuse("--baseline: no command is named '%s'; there are %s", wanted, names);
 }
 
 /* A gate that can never fail would pass every regression. */

@@ -109,14 +109,14 @@ static jm_status read_side(struct jm_comparison *comparison, const json_t *comma
     return JM_OK;
 }
 
-static jm_status find_baseline(struct jm_comparison *comparison) {
+static jm_status find_baseline(struct jm_comparison *comparison, const json_t *commands) {
     const json_t *wanted = json_object_get(comparison->request, "baseline");
     const char *name = json_string_value(wanted);
     if (name == NULL && wanted != NULL && !json_is_null(wanted)) {
         return jm_fail(JM_INVALID, "the baseline must be the name of a command");
     }
     for (size_t i = 0; i < comparison->side_count; i++) {
-        if (name == NULL || strcmp(comparison->sides[i].name, name) == 0) {
+        if (name == NULL || json_equal(json_object_get(json_array_get(commands, i), "name"), wanted)) {
             comparison->baseline = &comparison->sides[i];
             return JM_OK;
         }
@@ -169,7 +169,7 @@ jm_status jm_comparison_read(json_t *request, struct jm_comparison *comparison) 
         status = read_side(comparison, json_array_get(commands, i), &comparison->sides[i]);
         run_count += json_array_size(comparison->sides[i].runs);
     }
-    status = status == JM_OK ? find_baseline(comparison) : status;
+    status = status == JM_OK ? find_baseline(comparison, commands) : status;
     if (status != JM_OK) {
         return status;
     }

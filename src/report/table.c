@@ -21,6 +21,7 @@ struct table_cell *table_set(const struct table *table, size_t row, size_t colum
     struct table_cell *cell = cell_at(table, row, column);
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): wrong when a file is in two targets */
     vsnprintf(cell->text, sizeof cell->text, format, arguments);
     va_end(arguments);
     jm_make_printable(cell->text);
