@@ -7,7 +7,7 @@
 #define LOAD_W 400.0
 #define LENGTH_S 0.2
 
-enum { RUNS = 5, MAX_RUNS = 30, NULL_TRIALS = 200, REAL_TRIALS = 50 };
+enum { RUNS = 5, MAX_RUNS = 30, NULL_TRIALS = 200, REAL_TRIALS = 50, COVERAGE_TRIALS = 4000 };
 
 struct duel {
     const char *settings;
@@ -145,9 +145,41 @@ static void bench_no_difference(void) {
            until_pct, runs);
 }
 
+/* The statistics alone, on made-up runs that are 10% apart. */
+static bool stops_on_the_truth(uint64_t *state) {
+    double values[2][JM_USUAL_MAX_RUNS];
+    struct jm_values sides[2] = {{values[0], 0}, {values[1], 0}};
+    struct jm_difference change;
+    for (bool may_stop = false; !may_stop && sides[0].count < JM_USUAL_MAX_RUNS;) {
+        for (size_t side = 0; side < 2; side++) {
+            const double normal =
+                sqrt(-2 * log(1 - rig_random(state, 0, 1))) * cos(rig_random(state, 0, 2 * M_PI));
+            values[side][sides[side].count++] = (side == 0 ? 100 : 90) * (1 + 0.012 * normal);
+        }
+        if (!jm_may_stop(sides[0], sides[1], 1, &may_stop)) {
+            abort();
+        }
+    }
+    return jm_difference_of(sides[0], sides[1], &change) && change.low_pct <= -10 && -10 <= change.high_pct;
+}
+
+static void bench_coverage(void) {
+    uint64_t state = 1;
+    int held = 0;
+    for (int trial = 0; trial < COVERAGE_TRIALS; trial++) {
+        held += stops_on_the_truth(&state);
+    }
+    const double held_pct = 100.0 * held / COVERAGE_TRIALS;
+    report(
+        held_pct >= 93,
+        "compare: the 95%% interval after --until 1%%, %d seeds\tholds the truth in %.1f%%\t\tat least 93%%",
+        COVERAGE_TRIALS, held_pct);
+}
+
 int main(void) {
     bench_real_difference("sturdy card", "preset=h100");
     bench_real_difference("fragile card", "preset=rtx4090");
     bench_no_difference();
+    bench_coverage();
     return 0;
 }

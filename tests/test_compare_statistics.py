@@ -180,6 +180,15 @@ def test_units_are_compared_per_unit():
     )
 
 
+def test_the_headline_says_per_unit_where_the_work_differed():
+    base, new = runs(LOW, units=100), runs(HIGH, units=350)
+    assert versus(base, new)["headline"] == (
+        "new used 50.0% less energy per unit than base (p = 0.008) and took 71.4% less time per unit"
+    )
+    assert "per unit" not in versus(base, new, units_are_calls=True)["headline"]
+    assert "per unit" not in versus(base, runs(HIGH, units=100))["headline"]
+
+
 @pytest.mark.parametrize(
     "flaw",
     [

@@ -112,7 +112,7 @@ def _positive(name: str, value: float | None) -> float | None:
 
 def _judge(request: Mapping[str, Any], runs: Mapping[str, list[dict[str, Any]]]) -> dict[str, Any]:
     commands = [{"name": name, "runs": results} for name, results in runs.items()]
-    return _native.ask("jm_compare_json", {**request, "commands": commands})
+    return _native.ask("jm_compare_json", {**request, "commands": commands, "units_are_calls": True})
 
 
 class _Batch(NamedTuple):

@@ -28,12 +28,22 @@ const char *jm_verdict(const struct jm_comparison *comparison, const struct jm_s
     return side->energy.pct < 0 ? "less" : "more";
 }
 
-static json_t *time_clause(const struct jm_difference *time) {
+/* Where the runs did different amounts of work, "less energy" alone could be false. A function's energy is
+ * understood to be that of a call. */
+static const char *basis(const struct jm_comparison *comparison, const struct jm_side *side) {
+    const struct jm_spread *ours = &side->of[JM_RUN_UNITS], *theirs = &comparison->baseline->of[JM_RUN_UNITS];
+    const bool differs =
+        comparison->is_per_unit && fmin(ours->min, theirs->min) < fmax(ours->max, theirs->max);
+    return differs && !json_is_true(json_object_get(comparison->request, "units_are_calls")) ? " per unit"
+                                                                                             : "";
+}
+
+static json_t *time_clause(const struct jm_difference *time, const char *per) {
     if (!time->is_convincing) {
-        return json_string("showed no convincing difference in time");
+        return json_sprintf("showed no convincing difference in time%s", per);
     }
-    return json_sprintf("took %s%% %s time", jm_percent_text(fabs(time->pct)).text,
-                        time->pct < 0 ? "less" : "more");
+    return json_sprintf("took %s%% %s time%s", jm_percent_text(fabs(time->pct)).text,
+                        time->pct < 0 ? "less" : "more", per);
 }
 
 static const char *caveat(const struct jm_side *baseline, const struct jm_side *side) {
@@ -53,20 +63,22 @@ static json_t *sentence(const struct jm_comparison *comparison, const struct jm_
                             baseline->name, reason, side->name, time);
     }
     if (energy->is_convincing) {
-        return json_sprintf("%s used %s%% %s energy than %s (%s) and %s%s", side->name,
+        return json_sprintf("%s used %s%% %s energy%s than %s (%s) and %s%s", side->name,
                             jm_percent_text(fabs(energy->pct)).text, energy->pct < 0 ? "less" : "more",
-                            baseline->name, jm_p_text(energy->p).text, time, caveat(baseline, side));
+                            basis(comparison, side), baseline->name, jm_p_text(energy->p).text, time,
+                            caveat(baseline, side));
     }
     const bool has_time = side->time.is_convincing;
-    return json_sprintf(
-        "No convincing difference in energy between %s and %s (%s%s%%, %s%s)%s%s%s%s%s", side->name,
-        baseline->name, energy->pct > 0 ? "+" : "", jm_percent_text(energy->pct).text,
-        jm_p_text(energy->p).text, energy->is_too_few ? ", too few runs" : "", has_time ? "; " : "",
-        has_time ? side->name : "", has_time ? " " : "", has_time ? time : "", caveat(baseline, side));
+    return json_sprintf("No convincing difference in energy%s between %s and %s (%s%s%%, %s%s)%s%s%s%s%s",
+                        basis(comparison, side), side->name, baseline->name, energy->pct > 0 ? "+" : "",
+                        jm_percent_text(energy->pct).text, jm_p_text(energy->p).text,
+                        energy->is_too_few ? ", too few runs" : "", has_time ? "; " : "",
+                        has_time ? side->name : "", has_time ? " " : "", has_time ? time : "",
+                        caveat(baseline, side));
 }
 
 json_t *jm_headline(const struct jm_comparison *comparison, const struct jm_side *side) {
-    json_t *time = time_clause(&side->time);
+    json_t *time = time_clause(&side->time, basis(comparison, side));
     json_t *headline = time != NULL ? sentence(comparison, side, json_string_value(time)) : NULL;
     json_decref(time);
     return headline;

@@ -34,6 +34,7 @@ static double metric_of(const json_t *run, enum jm_metric metric) {
         [JM_RUN_UNIT_DURATION] = per_unit(run, "duration_s"),
         [JM_RUN_UNIT_EDP] = per_unit(run, "energy_j") * per_unit(run, "duration_s"),
         [JM_RUN_UNIT_ABOVE_IDLE] = per_unit(run, "above_idle_j"),
+        [JM_RUN_UNITS] = jm_field(run, "units"),
         [JM_RUN_ERROR_PCT] = 100 * jm_field(run, "energy_err_j") / energy_j,
         [JM_RUN_CLOCK_MHZ] = jm_field(at_work, "clock_mhz"),
         [JM_RUN_CLOCK_PCT] = jm_field(at_work, "clock_pct"),

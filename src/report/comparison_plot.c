@@ -142,10 +142,9 @@ static struct report_line subtitle_of(const json_t *comparison, const json_t *bl
     const struct report_line lock = report_settings(NAN, report_number(block, "locked_mhz"));
     const size_t warnings = json_array_size(json_object_get(comparison, "warnings"));
     struct report_line line;
-    jm_format_text(line.text, sizeof line.text, "Runs (solid) and medians (open)%s%s%s%s",
-                   isnan(report_number(block, "limit_pct")) ? "" : " at each power limit",
-                   lock.text[0] != '\0' ? "; " : "", lock.text,
-                   warnings > 0 ? "; see the report's warnings" : "");
+    jm_format_text(line.text, sizeof line.text, "%s%s%s%s", warnings > 0 ? "See the report's warnings; " : "",
+                   lock.text, lock.text[0] != '\0' ? "; " : "",
+                   report_hardware(json_object_get(report_first_run(comparison), "meters")).text);
     return line;
 }
 
@@ -164,8 +163,8 @@ void report_comparison_plot(FILE *out, const json_t *comparison) {
     const char *per = plot.is_per_unit ? " per unit" : "";
     const char *energy =
         run == NULL || report_text_is(run, "source", "measured") ? "Energy" : "Estimated energy";
-    jm_format_text(title.text, sizeof title.text, "%s against time%s%s", energy, run != NULL ? ": " : "",
-                   report_hardware(json_object_get(run, "meters")).text);
+    jm_format_text(title.text, sizeof title.text, "%s against time: runs and medians%s", energy,
+                   isnan(report_number(block, "limit_pct")) ? "" : ", by power limit");
     jm_format_text(x_label.text, sizeof x_label.text, "Time%s (%ss)", per, plot.units[TIME].prefix);
     jm_format_text(y_label.text, sizeof y_label.text, "%s%s (%sJ)", energy, per, plot.units[ENERGY].prefix);
     frame_begin(out, &plot.frame);
