@@ -7,7 +7,7 @@
 #include "timeline/crosscheck.h"
 
 static const int64_t FAST_WATCH_NS = 300 * JM_MS;
-static const int64_t CARD_WATCH_NS = JM_S;
+static const int64_t CARD_WATCH_NS = 1300 * JM_MS;
 static const int64_t FRAGILE_WATCH_NS = 2200 * JM_MS; /* room for a second anchor */
 
 static const double USEFUL_DOUBT = 0.05; /* in a ratio that is worth showing */

@@ -99,6 +99,17 @@ static int64_t part_instant_ns(const struct replay *replay, double since_start_s
     return since_start_s < 1e9 ? replay->first_begin.at_ns + jm_nanoseconds(since_start_s) : JM_NEVER;
 }
 
+/* Across its long window, parts that were each fitted apart would not add up. */
+static bool has_slow_meter(const struct jm_timeline *timeline) {
+    for (size_t i = 0; i < timeline->meters.count; i++) {
+        const struct jm_track *track = &timeline->meters.at[i].model.track;
+        if (track->power.count > 0 && track->counter.ticks.count == 0 && track->ring.count == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Marks the wanted part's ends once the recording has reached them. */
 static void reach(struct replay *replay, int64_t at_ns) {
     struct jm_session *session = replay->session;
@@ -110,7 +121,8 @@ static void reach(struct replay *replay, int64_t at_ns) {
     mark.at_ns = part_instant_ns(replay, replay->from_s);
     if (replay->part == 0 && mark.at_ns <= at_ns && mark.at_ns < last_ns) {
         const char *name = jm_names_text(&session->marking.names, mark.number);
-        const bool is_separate = replay->to_s - replay->from_s >= SHORTEST_SEPARATE_PART_S;
+        const bool is_separate =
+            replay->to_s - replay->from_s >= SHORTEST_SEPARATE_PART_S && !has_slow_meter(&session->timeline);
         mark.number = is_separate ? jm_names_add_twin(&session->marking.names, name) : mark.number;
         mark.phase = replay->part = replay->latest_phase + 1;
         jm_timeline_mark(&session->timeline, &mark);
@@ -181,8 +193,9 @@ static jm_status read_body(struct replay *replay) {
 
 /* The writer was killed: what is still open ends where the readings do. */
 static jm_status end_open_phases(struct replay *replay) {
-    static const struct jm_notice cut_short = {JM_NOTICE_UNMEASURED, "recording_cut", "The end of the run",
-                                               "the recording stops before it, as after a kill", ""};
+    static const struct jm_notice cut_short = {JM_NOTICE_UNMEASURED, "recording_cut",
+                                               "Time after the last reading",
+                                               "the recording stops early, as after a kill", ""};
     struct jm_timeline *timeline = &replay->session->timeline;
     const int64_t end_ns = jm_timeline_covered_ns(timeline);
     const bool is_cut = !replay->is_closed && !replay->part_has_ended &&
@@ -198,8 +211,8 @@ static jm_status end_open_phases(struct replay *replay) {
 }
 
 static jm_status pick_phase(struct replay *replay, jm_phase *phase) {
-    static const struct jm_notice too_late = {JM_NOTICE_WARNING, "range_cut", "The wanted part",
-                                              "it reaches past the end of the run, and stops there", ""};
+    static const struct jm_notice too_late = {JM_NOTICE_WARNING, "range_cut", "Shorter than asked",
+                                              "the run ended before the end of the part", ""};
     struct jm_session *session = replay->session;
     const struct jm_phase_entry *first = jm_ledger_phase(&session->timeline.ledger, replay->first_phase);
     if (first == NULL) {

@@ -7,19 +7,20 @@
 #include "session/sampler_private.h"
 
 static const int64_t LEAST_MARK_GAP_NS = JM_MS; /* they do not move faster */
-static const int64_t HURRIED_GAP_NS = 5 * JM_MS;
+static const int64_t HURRIED_GAP_NS = 3 * JM_MS;
 static const int64_t LEAST_GAP_NS = 2 * JM_MS;
 static const int64_t LONGEST_GAP_NS = JM_S;
-enum { MOST_FAST_METERS = 128 };
+enum { MOST_FAST_METERS = 128, MOST_ATTEMPTS = 16, CLOSE_READS = 40 };
 
-static bool read_counter(struct jm_meter *meter, uint64_t *energy_uj) {
-    /* A failure may be a matter of microseconds, and the next chance a whole interval away. */
-    for (int attempt = 0; attempt < 2; attempt++) {
-        if (meter->ops->read_counter(meter, energy_uj) == JM_READ_OK) {
-            return true;
+/* A failure may be a matter of microseconds, and the next chance a whole interval away. */
+static bool read_counter(struct jm_meter *meter, uint64_t *energy_uj, int attempts) {
+    while (meter->ops->read_counter(meter, energy_uj) != JM_READ_OK) {
+        if (--attempts == 0) {
+            return false;
         }
+        jm_sleep_until(jm_now_ns() + 200 * JM_US);
     }
-    return false;
+    return true;
 }
 
 static void report(struct jm_sampler *sampler, const struct jm_fast_meter *fast, bool answered) {
@@ -37,9 +38,12 @@ static int64_t read_from(struct jm_sampler *sampler, size_t first, int64_t at_ns
     struct jm_reading readings[MOST_FAST_METERS];
     const size_t count = sampler->fast_meters.count;
     for (size_t i = first; i < count; i++) {
-        const bool answered = read_counter(sampler->fast_meters.at[i].meter, &readings[i].energy_uj);
+        struct jm_fast_meter *fast = &sampler->fast_meters.at[i];
+        const bool answered =
+            read_counter(fast->meter, &readings[i].energy_uj, fast->is_failing ? 1 : MOST_ATTEMPTS);
+        fast->is_failing = !answered;
         readings[i].kind = answered ? JM_READING_COUNTER : JM_READING_FAILURE;
-        report(sampler, &sampler->fast_meters.at[i], answered);
+        report(sampler, fast, answered);
     }
     at_ns = jm_max_ns(at_ns != 0 ? at_ns : jm_now_ns(), sampler->fast_read_ns);
     sampler->fast_read_ns = at_ns;
@@ -85,10 +89,14 @@ static int64_t gap_ns(const struct jm_sampler *sampler) {
 static void *watch_fast_meters(void *argument) {
     struct jm_sampler *sampler = argument;
     struct jm_orders orders = {0};
-    for (bool is_first = true; !orders.is_stopping; is_first = false) {
+    for (uint64_t reads = 0; !orders.is_stopping; reads++) {
         jm_lock(&sampler->fast_lock);
-        const int64_t read_ns = is_first ? sampler->fast_read_ns : read_from(sampler, 0, 0);
-        const int64_t due_ns = read_ns + (orders.wanted_ns != 0 ? HURRIED_GAP_NS : gap_ns(sampler));
+        const int64_t read_ns = reads == 0 ? sampler->fast_read_ns : read_from(sampler, 0, 0);
+        /* The first reads come close together, to show how often the counters really move. */
+        const bool is_close =
+            orders.wanted_ns != 0 ||
+            (reads < CLOSE_READS && sampler->fast_meters.at[0].meter->info.facts.model_error == 0);
+        const int64_t due_ns = read_ns + jm_min_ns(gap_ns(sampler), is_close ? HURRIED_GAP_NS : JM_NEVER);
         jm_unlock(&sampler->fast_lock);
         jm_sampler_await_orders(sampler, &orders, due_ns);
     }
@@ -111,7 +119,7 @@ static int64_t measure_period_ns(struct jm_meter *meter) {
     int changes = -1;
     while (changes < 21 && jm_now_ns() < limit_ns) {
         uint64_t energy_uj = before_uj;
-        if (read_counter(meter, &energy_uj) && (energy_uj != before_uj || changes < 0)) {
+        if (read_counter(meter, &energy_uj, 1) && (energy_uj != before_uj || changes < 0)) {
             before_uj = energy_uj;
             last_ns = jm_now_ns();
             first_ns = ++changes == 1 ? last_ns : first_ns;
@@ -135,7 +143,7 @@ bool jm_sampler_add_fast(struct jm_sampler *sampler, struct jm_meter *meter, siz
     const bool added = count < MOST_FAST_METERS && jm_array_reserve(&sampler->fast_meters, count + 1) &&
                        (count > 0 || jm_sampler_start_thread(sampler, watch_fast_meters, sampler));
     if (added) {
-        sampler->fast_meters.at[sampler->fast_meters.count++] = (struct jm_fast_meter){meter, number};
+        sampler->fast_meters.at[sampler->fast_meters.count++] = (struct jm_fast_meter){meter, number, false};
         atomic_store(&sampler->has_fast_meters, true);
         read_from(sampler, count, 0);
     } else {

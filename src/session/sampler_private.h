@@ -15,6 +15,7 @@ struct jm_sampled_meter {
 struct jm_fast_meter {
     struct jm_meter *meter;
     size_t number;
+    bool is_failing;
 };
 
 struct jm_sampler {

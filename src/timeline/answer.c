@@ -11,6 +11,7 @@ struct context {
     /* How the answer moves with each state's power. */
     double gradient[JM_MAX_COLUMNS];
     double unplaced_s;
+    double stale_s; /* of the short segments, the time that may have been counted to their neighbours */
 };
 
 /* What the stays hold of one cell. */
@@ -40,6 +41,7 @@ static void hold_segments(struct context *context, size_t index, struct jm_span 
         held->rare_square_s += column == layout->own_columns ? length_s * length_s : 0;
         context->gradient[column] += cell->weight * length_s;
         context->unplaced_s += length_s;
+        context->stale_s += fmin(length_s, layout->sensor.stale_s);
     }
 }
 
@@ -138,14 +140,16 @@ static double edge_variance(const struct jm_layout *layout, size_t index, double
     const size_t last = layout->looks.count - 1;
     const double before_w = layout->looks.at[jm_one_before(index)].look.watts;
     const double after_w = layout->looks.at[index < last ? index : last].look.watts;
-    const double watts = layout->sensor.is_exact ? fmax(before_w, after_w) : fmin(before_w, after_w);
+    double watts = layout->sensor.is_exact ? fmax(before_w, after_w) : fmin(before_w, after_w);
+    /* A stale counter's looks are empty or overfull, and say nothing of the power. */
+    watts = layout->sensor.stale_s > 0 ? layout->mean_w : watts;
     return pow(change_of_share * watts * layout->sensor.edge_sd_s, 2);
 }
 
 struct jm_answer jm_split_answer(const struct jm_split *split, const struct jm_layout *layout,
                                  const jm_schedule *schedule, const struct jm_question *question) {
     struct jm_answer answer = {0};
-    struct context context = {split, layout, schedule, question, {0}, 0};
+    struct context context = {.split = split, .layout = layout, .schedule = schedule, .question = question};
     const int64_t end_ns = jm_min_ns(question->stays[question->count - 1].to_ns, question->until_ns);
     size_t index = jm_count_up_to(&split->cells, support.to_ns, question->stays[0].from_ns);
     double last_share = 0;
@@ -168,6 +172,7 @@ struct jm_answer jm_split_answer(const struct jm_split *split, const struct jm_l
     }
     answer.random_var += edge_variance(layout, index, last_share);
     answer.separation_var += jm_matrix_form(&split->fit.covariance, context.gradient) + pow(blurred_j / 2, 2);
+    answer.separation_var += pow(JM_PRIOR_SCATTER * context.stale_s * layout->mean_w, 2);
     if (layout->sensor.is_unplaced && answer.covered_s > 0) {
         /* Short work may have fallen wholly between two windows. */
         const double unseen_s = fmin(context.unplaced_s, 0.1 * sqrt(answer.looks));

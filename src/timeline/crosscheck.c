@@ -6,10 +6,11 @@
 #include "timeline/search.h"
 
 /* Polling takes energy from a fragile counter, so a small shortfall there already means harm. */
-static const double FRAGILE_SHORTFALL = 0.04;
-static const double HEALTHY_DIFFERENCE = 0.10;
-static const double ALIASED_DIFFERENCE = 0.35;
+static const double FRAGILE_SHORTFALL = 0.025;
+static const double HEALTHY_DIFFERENCE = 0.08;
+static const double ALIASED_DIFFERENCE = 0.2;
 static const double MOST_ABOVE_IDLE = 0.8; /* of an average */
+static const double LIKELY_MOST_W = 800;
 enum { STEPS_TO_CONVINCE = 4 };
 static const int64_t SLOWEST_RING_NS = 500 * JM_MS;
 static const int64_t BLOCK_NS = 4 * JM_S;
@@ -39,10 +40,41 @@ struct jm_witness jm_ring_witness(const struct jm_track *track) {
                                track->facts.ceiling_w};
 }
 
+/* An average can rise only so fast. A reading that makes nearly its whole swing at once is no average. */
+static bool jumps(const struct jm_track *track) {
+    const struct jm_sensor_facts *facts = &track->facts;
+    const struct jm_sample *samples = track->power.at;
+    const double fastest_w_per_s =
+        1.2 * fmin(facts->ceiling_w, LIKELY_MOST_W) / jm_seconds(facts->power_window_ns);
+    double low_w = INFINITY;
+    double high_w = 0;
+    double jump_w = 0;
+    for (size_t i = 0; i < track->power.count; i++) {
+        low_w = fmin(low_w, samples[i].watts);
+        high_w = fmax(high_w, samples[i].watts);
+        /* A jump may come in two updates. */
+        for (size_t from = i; from-- > 0 && (from + 1 == i || samples[i].at_ns - samples[from].at_ns <=
+                                                                  2 * facts->power_period_ns);) {
+            const double change_w = fabs(samples[i].watts - samples[from].watts);
+            const double gap_s = jm_seconds(samples[i].at_ns - samples[from].at_ns + facts->power_period_ns);
+            jump_w = change_w > fastest_w_per_s * gap_s && change_w > jump_w ? change_w : jump_w;
+        }
+    }
+    return jump_w > 0 && jump_w > 0.7 * (high_w - low_w);
+}
+
+int64_t jm_power_window_ns(const struct jm_track *track) {
+    const struct jm_sensor_facts *facts = &track->facts;
+    const bool is_disproved =
+        facts->power_window_ns > facts->power_period_ns && (track->power_has_jumped || jumps(track));
+    return is_disproved ? facts->power_period_ns / 4 : facts->power_window_ns;
+}
+
 struct jm_witness jm_power_witness(const struct jm_track *track) {
     const struct jm_sensor_facts *facts = &track->facts;
-    return (struct jm_witness){&track->power, jm_seconds(facts->power_window_ns + facts->power_period_ns) / 2,
-                               facts->power_window_ns < facts->power_period_ns, facts->ceiling_w};
+    const int64_t window_ns = jm_power_window_ns(track);
+    return (struct jm_witness){&track->power, jm_seconds(window_ns + facts->power_period_ns) / 2,
+                               window_ns < facts->power_period_ns, facts->ceiling_w};
 }
 
 static double watts_at(const jm_samples *samples, int64_t at_ns) {
@@ -110,7 +142,8 @@ static double anchor_sd_j(const struct jm_witness *witness, struct jm_span span)
            hypot(watts_at(witness->samples, span.from_ns), watts_at(witness->samples, span.to_ns));
 }
 
-enum verdict { UNCLEAR, AGREES, DISAGREES };
+/* Of the counter. */
+enum verdict { UNCLEAR, AGREES, TOO_LOW, TOO_HIGH };
 
 static enum verdict testify(const struct jm_witness *witness, bool fragile, const struct jm_tick *from,
                             const struct jm_tick *to) {
@@ -130,7 +163,7 @@ static enum verdict testify(const struct jm_witness *witness, bool fragile, cons
     const double without_delay_j = excess_j + power.shift_j;
     const double least_j = excess_j * without_delay_j <= 0 ? 0 : fmin(fabs(excess_j), fabs(without_delay_j));
     if (least_j > allowed * power.energy_j + doubt_j) {
-        return DISAGREES;
+        return excess_j < 0 ? TOO_LOW : TOO_HIGH;
     }
     const bool close = fabs(excess_j) <= fmin(allowed, HEALTHY_DIFFERENCE) * power.energy_j;
     return close && doubt_j <= HEALTHY_DIFFERENCE * power.energy_j ? AGREES : UNCLEAR;
@@ -149,7 +182,14 @@ static bool is_refuted(const struct jm_track *track, bool fragile, const struct 
         return false;
     }
     const enum verdict by_ring = testify(&ring, fragile, from, to);
-    return by_ring == DISAGREES || (by_ring == UNCLEAR && by_power == DISAGREES);
+    if (by_ring == AGREES || (by_ring == UNCLEAR && by_power == UNCLEAR)) {
+        return false;
+    }
+    /* Polling cannot harm a sturdy counter, and a wrong rate shows from its first step on. Short of that,
+     * only a true average that shows energy missing may overrule it. */
+    const double first_ratio = track->first_step_w / track->first_power_w;
+    return fragile || (by_power == TOO_LOW && !power.part_time) ||
+           !(fabs(first_ratio - 1) <= HEALTHY_DIFFERENCE);
 }
 
 /* The latest instant that some witness covers. */
@@ -203,7 +243,7 @@ bool jm_anchor_gain(const struct jm_track *track, const struct jm_witness *witne
         if (to > from) {
             counter_j += jm_tick_joules(&ticks[from], &ticks[to]);
             power_j += run.energy_j;
-            variance += pow(run.ends_j / 2, 2) + pow(run.sampling_sd, 2) +
+            variance += pow(run.ends_j / 2, 2) + pow(run.shift_j / 2, 2) + pow(run.sampling_sd, 2) +
                         pow(anchor_sd_j(witness, (struct jm_span){ticks[from].at_ns, ticks[to].at_ns}), 2);
         }
     }

@@ -22,6 +22,9 @@ struct jm_integral {
 /* Whether its samples come often enough to be of use. */
 bool jm_track_has_ring(const struct jm_track *track);
 
+/* What the power reading averages over: as is known of the card, unless its readings disprove that. */
+int64_t jm_power_window_ns(const struct jm_track *track);
+
 struct jm_witness jm_ring_witness(const struct jm_track *track);
 struct jm_witness jm_power_witness(const struct jm_track *track);
 

@@ -1,4 +1,5 @@
 /* Takes the timeline's input, and folds old time away. */
+#include "timeline/crosscheck.h"
 #include "timeline/search.h"
 #include "timeline/timeline.h"
 
@@ -61,7 +62,9 @@ static void trim(struct jm_timeline *timeline, int64_t before_ns) {
     jm_array_drop_first(schedule, jm_last_up_to(schedule, start_ns, timeline->kept_ns - slack_ns));
     schedule->at[0].start_ns = -JM_NEVER;
     for (size_t i = 0; i < timeline->meters.count; i++) {
-        jm_track_trim(&timeline->meters.at[i].model.track, timeline->kept_ns);
+        struct jm_track *track = &timeline->meters.at[i].model.track;
+        track->power_has_jumped = jm_power_window_ns(track) != track->facts.power_window_ns;
+        jm_track_trim(track, timeline->kept_ns);
     }
     jm_timeline_forget_fits(timeline);
 }

@@ -9,6 +9,8 @@ static const int64_t REFERENCE_NS = 90 * JM_MS;
 static const double FIRST_REFERENCE_SD = 0.015;
 static const double LEAST_REFERENCE_SD = 0.001;
 static const double BORROWED_REFERENCE_SD = 0.3;
+static const double LEAST_BUSY_W = 130;
+static const double BUSY_SHARE = 0.25; /* of the ceiling; no card idles this high */
 enum { NEIGHBOURS = 8, NOISE_SAMPLES = 64, CENSUS_SLOTS = 256, MOST_OWN_COLUMNS = JM_MAX_COLUMNS - 1 };
 
 static int64_t holder_of(const jm_schedule *schedule, int64_t from_ns, int64_t to_ns) {
@@ -23,8 +25,12 @@ static bool place_looks(struct jm_layout *layout, const struct jm_series *series
     if (!jm_array_reserve(&layout->looks, count)) {
         return false;
     }
+    double energy_j = 0;
+    double length_s = 0;
     for (size_t i = 0; i < count; i++) {
         const struct jm_look *look = &series->looks.at[i];
+        energy_j += look->watts * jm_seconds(look->to_ns - look->from_ns);
+        length_s += jm_seconds(look->to_ns - look->from_ns);
         const int64_t from_ns = jm_min_ns(look->from_ns, look->to_ns - sensor->windows_ns[0]);
         const double rise_w = i > 0 ? look->watts - look[-1].watts : 0;
         const double next_rise_w = i + 1 < count ? look[1].watts - look->watts : 0;
@@ -33,6 +39,7 @@ static bool place_looks(struct jm_layout *layout, const struct jm_series *series
             (float)(hypot(rise_w, next_rise_w) / sqrt(2))};
     }
     layout->looks.count = count;
+    layout->mean_w = energy_j / length_s;
     return true;
 }
 
@@ -71,7 +78,7 @@ static bool find_plateaus(struct jm_layout *layout, const jm_schedule *schedule)
             continue;
         }
         struct jm_plateau plateau = {segment, looks[first].look.to_ns,
-                                     .named = schedule->at[segment].state != 0};
+                                     .named = schedule->at[segment].state != 0, .looks = end - first};
         read_end(&plateau, JM_HEAD, &looks[first], 1, end - first);
         read_end(&plateau, JM_TAIL, &looks[end - 1], -1, end - first);
         if (!jm_array_push(&layout->plateaus, plateau)) {
@@ -79,6 +86,32 @@ static bool find_plateaus(struct jm_layout *layout, const jm_schedule *schedule)
         }
     }
     return true;
+}
+
+/* One look shows an idle card's power well. A card that is busy outside all phases is running other work,
+ * which may vary as much as anything else that was seen. */
+static void doubt_busy_background(struct jm_layout *layout) {
+    const double busy_w = fmax(BUSY_SHARE * layout->sensor.ceiling_w, LEAST_BUSY_W);
+    double squares = 0;
+    for (size_t i = 1; i < layout->looks.count; i++) {
+        squares += pow(layout->looks.at[i].look.watts - layout->looks.at[i - 1].look.watts, 2);
+    }
+    /* A part of a look varies more than whole looks do. */
+    const double sd_w = 1.5 * sqrt(squares / (double)layout->looks.count);
+    struct jm_plateau *end = layout->plateaus.at + layout->plateaus.count;
+    bool is_always_busy = true;
+    bool has_background = false;
+    for (const struct jm_plateau *plateau = layout->plateaus.at; plateau < end; plateau++) {
+        has_background |= !plateau->named;
+        is_always_busy &= plateau->named || fmin(plateau->watts[JM_HEAD], plateau->watts[JM_TAIL]) > busy_w;
+    }
+    for (struct jm_plateau *plateau = layout->plateaus.at; has_background && is_always_busy && plateau < end;
+         plateau++) {
+        /* With more looks of its own, a plateau shows by itself how much it varies. */
+        for (int side = 0; side < JM_ENDS && plateau->looks <= 4; side++) {
+            plateau->sd_w[side] = fmax(plateau->sd_w[side], sd_w);
+        }
+    }
 }
 
 const struct jm_plateau *jm_layout_plateau_like(const struct jm_layout *layout, const jm_schedule *schedule,
@@ -100,7 +133,7 @@ static bool borrow_last_plateau(struct jm_layout *layout, const jm_schedule *sch
     }
     const double watts = like->watts[JM_TAIL];
     const double sd_w = hypot(like->sd_w[JM_TAIL], BORROWED_REFERENCE_SD * watts);
-    const struct jm_plateau borrowed = {last, JM_NEVER, {watts, watts}, {sd_w, sd_w}, like->named};
+    const struct jm_plateau borrowed = {last, JM_NEVER, {watts, watts}, {sd_w, sd_w}, like->named, 0};
     return jm_array_push(&layout->plateaus, borrowed);
 }
 
@@ -239,6 +272,9 @@ bool jm_layout_build(struct jm_layout *layout, const struct jm_series *series, c
         !borrow_last_plateau(layout, schedule) || !assign_columns(layout, schedule)) {
         layout->looks.count = 0;
         return false;
+    }
+    if (layout->plateaus.count > 0 && !layout->sensor.is_exact) {
+        doubt_busy_background(layout);
     }
     if (layout->sensor.windows_ns[0] == 0 && !layout->sensor.is_exact) {
         merge_unsafe_edges(layout, schedule);

@@ -17,6 +17,7 @@ struct jm_plateau {
     int64_t seen_alone_ns; /* where its first whole look ends */
     double watts[JM_ENDS], sd_w[JM_ENDS];
     bool named;
+    size_t looks; /* whole ones */
 };
 
 struct jm_placed_look {
@@ -35,6 +36,7 @@ struct jm_layout {
     int own_columns;    /* those of one state each */
     int column_count;   /* one more, if the states that found no room share it */
     size_t mixed_looks; /* those in no single segment */
+    double mean_w;      /* of all looks */
     double noise;       /* of a look, as a share of it, from the plateaus; NAN if they cannot tell */
 };
 

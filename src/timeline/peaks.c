@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "timeline/search.h"
 #include "timeline/timeline.h"
 
 static const int64_t BIN_NS = 20 * JM_MS;
@@ -47,6 +48,18 @@ static float peak_of(const float *watts, int64_t stride, int64_t bins, int64_t w
     return (float)(most_w / (double)window);
 }
 
+/* What a split gives to a sliver at a boundary is no peak: none can exceed the highest reading. */
+static float highest_look_w(const struct jm_model *model, struct jm_span span) {
+    const struct jm_series *series = &model->series;
+    const int64_t end_ns = span.to_ns + series->sensor.windows_ns[0];
+    double most_w = 0;
+    for (size_t i = jm_count_up_to(&series->looks, to_ns, span.from_ns);
+         i < series->looks.count && series->looks.at[i].from_ns < end_ns; i++) {
+        most_w = series->looks.at[i].watts > most_w ? series->looks.at[i].watts : most_w;
+    }
+    return (float)most_w;
+}
+
 void jm_timeline_find_peaks(struct jm_timeline *timeline, struct jm_span span) {
     const struct jm_profile *profile = &timeline->profile;
     if (span.to_ns - span.from_ns < WINDOW_NS || (profile->watts.count == 0 && !lay_out_bins(timeline))) {
@@ -67,8 +80,13 @@ void jm_timeline_find_peaks(struct jm_timeline *timeline, struct jm_span span) {
             fill_bin(timeline, bin, &profile->watts.at[bin * stride]);
         }
     }
-    for (size_t i = 0; i <= meters; i++) {
-        float *peak_w = i < meters ? &timeline->scratch->meters[i].peak_w : &timeline->scratch->peak_w;
-        *peak_w = peak_of(&profile->watts.at[first * stride] + i, stride, end - first, window);
+    const float *watts = &profile->watts.at[first * stride];
+    float sum_of_peaks_w = 0;
+    for (size_t i = 0; i < meters; i++) {
+        const float peak_w = fminf(peak_of(watts + i, stride, end - first, window),
+                                   highest_look_w(&timeline->meters.at[i].model, span));
+        timeline->scratch->meters[i].peak_w = peak_w;
+        sum_of_peaks_w += peak_w;
     }
+    timeline->scratch->peak_w = fminf(peak_of(watts + meters, stride, end - first, window), sum_of_peaks_w);
 }

@@ -57,7 +57,8 @@ static void anchor(struct jm_series *series, const struct jm_track *track) {
     for (size_t i = 0; i < series->looks.count; i++) {
         series->looks.at[i].watts *= 1 + trust * (gain - 1);
     }
-    series->sensor.scale_sd = sqrt(trust * variance);
+    /* A counter that is a little low may be right, or may have lost that much to another reader. */
+    series->sensor.scale_sd = fmax(sqrt(trust * variance), trust * (1 - gain) / JM_Z95);
     series->method = ring ? JM_METHOD_ANCHORED_RING : JM_METHOD_ANCHORED_POWER;
 }
 

@@ -22,6 +22,7 @@ struct jm_sensor {
     double lag_sd_s;
     double tilt_sd_s; /* how far an error in the period may move the first and last looks */
     double edge_sd_s; /* how well each look's own ends are known */
+    double stale_s;   /* how old the value of an exact counter may be after all */
     double scale_sd;  /* as a share of the energy */
     double ceiling_w;
     bool is_exact;    /* its steps carry no noise, and a mark needs no look after it */

@@ -5,6 +5,7 @@
 #include "timeline/series.h"
 
 static const int64_t MAX_COUNTER_LAG_NS = 25 * JM_MS;
+static const int64_t CLOSE_READS_NS = 6 * JM_MS;
 static const double MOMENT_S = 0.0005;
 static const double COUNTER_LAG_SD_S = 0.0015;
 
@@ -43,13 +44,41 @@ static void flag_rests(struct jm_series *series, bool ever_moved) {
     }
 }
 
+/* From the stretches in which it was read closely; 0 without any. */
+static double seen_period_s(const struct jm_counter *counter) {
+    int64_t watched_ns = 0;
+    int64_t changes = 0;
+    for (size_t i = 1; i < counter->ticks.count; i++) {
+        const struct jm_tick *tick = &counter->ticks.at[i];
+        const int64_t gap_ns = tick->at_ns - tick[-1].at_ns;
+        const bool moved = tick->total_uj != tick[-1].total_uj;
+        /* Even a long gap tells something if nothing changed in it. */
+        if (gap_ns <= CLOSE_READS_NS || !moved) {
+            watched_ns += gap_ns;
+            changes += moved;
+        }
+    }
+    return jm_seconds(watched_ns / jm_max_ns(changes, 1));
+}
+
+static void describe_fast(struct jm_sensor *sensor, const struct jm_track *track) {
+    const struct jm_sensor_facts *facts = &track->facts;
+    sensor->is_exact = true;
+    sensor->scale_sd = facts->model_error / JM_Z95;
+    if (facts->model_error > 0) {
+        return;
+    }
+    /* A virtual machine may pass the counter on far less often than it moves. */
+    const double seen_s = fmin(seen_period_s(&track->counter), 0.1);
+    sensor->stale_s = seen_s > jm_seconds(CLOSE_READS_NS) ? seen_s : 0;
+    sensor->edge_sd_s = fmax(jm_seconds(facts->fast_period_ns), sensor->stale_s) / 2;
+}
+
 static void describe(struct jm_sensor *sensor, const struct jm_track *track,
                      const struct jm_counter *counter) {
     const struct jm_sensor_facts *facts = &track->facts;
     if (facts->fast_period_ns > 0) {
-        sensor->is_exact = true;
-        sensor->edge_sd_s = facts->model_error > 0 ? 0 : jm_seconds(facts->fast_period_ns) / 2;
-        sensor->scale_sd = facts->model_error / JM_Z95;
+        describe_fast(sensor, track);
         return;
     }
     if (counter == &track->anchors) {
@@ -57,6 +86,7 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
         /* Neither the age of the step is known, nor the power beyond the mark. */
         sensor->edge_sd_s = JM_ANCHOR_STEP_S / 2;
         sensor->scale_sd = 0.005;
+        sensor->is_unplaced = true;
         return;
     }
     const struct jm_cadence *grid = &counter->grid;

@@ -71,8 +71,8 @@ static bool from_dated_power(struct jm_series *series, const struct jm_track *tr
     const jm_samples *power = &track->power;
     const int64_t period_ns = jm_nanoseconds(grid->period_s);
     struct jm_sensor *sensor = &series->sensor;
-    sensor->has_gaps = track->facts.power_window_ns < track->facts.power_period_ns;
-    sensor->windows_ns[0] = sensor->has_gaps ? track->facts.power_window_ns : 0;
+    sensor->has_gaps = jm_power_window_ns(track) < track->facts.power_period_ns;
+    sensor->windows_ns[0] = sensor->has_gaps ? jm_power_window_ns(track) : 0;
     sensor->min_lag_ns = -15 * JM_MS;
     sensor->max_lag_ns = 15 * JM_MS;
     sensor->lag_sd_s = 0.008;
@@ -98,18 +98,19 @@ static bool from_dated_power(struct jm_series *series, const struct jm_track *tr
 /* Even bins of the polled readings. A reading is half a period old on average, so each bin moves back. */
 static bool from_polled_power(struct jm_series *series, const struct jm_track *track) {
     const struct jm_sensor_facts *facts = &track->facts;
-    const bool long_window = facts->power_window_ns > facts->power_period_ns;
-    const int64_t bin_ns = jm_max_ns(
-        long_window ? facts->power_window_ns / LOOKS_PER_LONG_WINDOW : facts->power_period_ns, 10 * JM_MS);
+    const int64_t window_ns = jm_power_window_ns(track);
+    const bool long_window = window_ns > facts->power_period_ns;
+    const int64_t bin_ns =
+        jm_max_ns(long_window ? window_ns / LOOKS_PER_LONG_WINDOW : facts->power_period_ns, 10 * JM_MS);
     const int64_t blur_ns = jm_max_ns(facts->power_period_ns, jm_samples_period_ns(&track->power));
-    const int64_t shift_ns = long_window ? (facts->power_period_ns + bin_ns) / 2
-                                         : (facts->power_period_ns + facts->power_window_ns) / 2;
+    const int64_t shift_ns =
+        long_window ? (facts->power_period_ns + bin_ns) / 2 : (facts->power_period_ns + window_ns) / 2;
     struct jm_sensor *sensor = &series->sensor;
     sensor->windows_ns[0] = long_window ? bin_ns * LOOKS_PER_LONG_WINDOW : 0;
     sensor->min_lag_ns = -blur_ns * 3 / 4;
     sensor->max_lag_ns = blur_ns * 3 / 4;
     sensor->lag_sd_s = jm_seconds(blur_ns) * (long_window ? 0.7 : 0.35);
-    sensor->has_gaps = facts->power_window_ns < blur_ns;
+    sensor->has_gaps = window_ns < blur_ns;
     sensor->is_unplaced = !long_window;
     const struct jm_witness readings = {&track->power, 0, false, facts->ceiling_w};
     const int64_t first_ns = (track->power.at[0].at_ns + bin_ns / 2) / bin_ns * bin_ns;
@@ -136,7 +137,7 @@ bool jm_series_from_power(struct jm_series *series, const struct jm_track *track
     }
     series->method = JM_METHOD_POWER;
     struct jm_cadence grid;
-    if (track->facts.power_window_ns <= track->facts.power_period_ns && jm_power_cadence(track, &grid)) {
+    if (jm_power_window_ns(track) <= track->facts.power_period_ns && jm_power_cadence(track, &grid)) {
         return from_dated_power(series, track, &grid);
     }
     return from_polled_power(series, track);

@@ -119,6 +119,7 @@ double jm_tie_variance(const struct jm_ties *ties, int tie, const struct jm_layo
         scatter = is_unmarked && fabs(ties->contrast[tie][column]) > 0.5 ? SCATTER_WITH_IDLE : scatter;
     }
     const double scatter_w =
-        fmax(scatter * weighted_w / weights, sensor->is_exact ? 0 : SCATTER_OF_CEILING * sensor->ceiling_w);
+        fmax(scatter * weighted_w / weights,
+             sensor->is_exact && !sensor->is_unplaced ? 0 : SCATTER_OF_CEILING * sensor->ceiling_w);
     return pow(scatter_w / fmax(fabs(jm_dot(ties->contrast[tie], ties->blind[tie], ties->size)), 0.1), 2);
 }

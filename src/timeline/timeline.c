@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+static const int64_t LONGEST_REST_NS = 15 * JM_MS;
 static const int64_t LONGEST_PREDICTION_NS = 4 * JM_S;
 
 bool jm_timeline_start(struct jm_timeline *timeline, int64_t origin_ns) {
@@ -82,6 +83,26 @@ static bool may_predict(const struct jm_timeline *timeline, const struct jm_mode
            timeline->now_ns - model->fitted.covered_ns < LONGEST_PREDICTION_NS;
 }
 
+/* A counter that has never moved has measured nothing, which is not zero joules. Beside one that works, it
+ * has longer to prove itself. */
+static void disown_dead_counters(struct jm_timeline *timeline, int64_t length_ns) {
+    bool is_all_dead = length_ns > LONGEST_REST_NS;
+    for (size_t i = 0; i < timeline->meters.count; i++) {
+        const struct jm_timeline_meter *meter = &timeline->meters.at[i];
+        is_all_dead &= !meter->counted || (meter->model.track.facts.fast_period_ns > 0 &&
+                                           !meter->model.track.counter.ever_moved);
+    }
+    for (size_t i = 0; i < timeline->meters.count; i++) {
+        struct jm_tally *tally = &timeline->scratch->meters[i];
+        const struct jm_track *track = &timeline->meters.at[i].model.track;
+        if (tally->method == JM_METHOD_COUNTER && track->facts.fast_period_ns > 0 &&
+            !track->counter.ever_moved && (is_all_dead || tally->flags & JM_FLAG_STUCK)) {
+            tally->flags |= JM_FLAG_STUCK | JM_FLAG_UNMEASURED;
+            tally->method = JM_METHOD_NONE;
+        }
+    }
+}
+
 void jm_timeline_measure(struct jm_timeline *timeline, const struct jm_stay *stays, size_t count,
                          bool is_total) {
     struct jm_past *scratch = timeline->scratch;
@@ -97,6 +118,7 @@ void jm_timeline_measure(struct jm_timeline *timeline, const struct jm_stay *sta
         jm_model_tally(model, &timeline->ledger.schedule, question, may_predict(timeline, model),
                        &scratch->meters[i]);
     }
+    disown_dead_counters(timeline, stays[count - 1].to_ns - stays[0].from_ns);
     if (!is_total) {
         jm_timeline_find_peaks(timeline, (struct jm_span){stays->from_ns, stays->to_ns});
     }

@@ -32,6 +32,12 @@ static bool add_counter(struct jm_track *track, struct jm_counter *counter,
             stored &= add_incident(track, since_ns, tick->seen_ns, tick->flags & told);
         }
     }
+    const jm_samples *witness = track->ring.count > 0 ? &track->ring : &track->power;
+    if (track->first_power_w == 0 && counter->grid.locked && counter->ticks.count > 1 && witness->count > 0) {
+        const struct jm_tick *last = jm_array_last(&counter->ticks);
+        track->first_step_w = jm_tick_joules(last - 1, last) / counter->grid.period_s;
+        track->first_power_w = jm_array_last(witness)->watts;
+    }
     /* Polls between steps tell nothing new, unless the step is overdue. */
     track->generation += !counter->was_still || counter->has_suspect || jm_counter_is_stalled(counter);
     return stored;

@@ -27,10 +27,12 @@ struct jm_track {
     jm_samples power, ring;
     JM_ARRAY(struct jm_health_sample) health;
     JM_ARRAY(struct jm_incident) incidents;
-    int64_t answered_ns;      /* the latest good energy or power reading; 0 before the first */
-    int64_t failing_since_ns; /* 0 while the meter answers */
-    bool is_lost;             /* it has been failing for too long for a passing fault */
-    uint64_t generation;      /* rises with each reading that may change a figure */
+    double first_step_w, first_power_w; /* the first dated step, and the power read beside it */
+    int64_t answered_ns;                /* the latest good energy or power reading; 0 before the first */
+    int64_t failing_since_ns;           /* 0 while the meter answers */
+    bool power_has_jumped;              /* in readings that are gone */
+    bool is_lost;                       /* it has been failing for too long for a passing fault */
+    uint64_t generation;                /* rises with each reading that may change a figure */
 };
 
 /* False when memory is short. */

@@ -81,7 +81,20 @@ static void a_glitch_of_several_reads_counts_nothing_twice(void **state) {
 
 static void a_counter_that_never_moves_is_not_zero_joules(void **state) {
     (void)state;
-    assert_int_equal(MEASURE(5, 5, 5, 5, 5).flags, JM_FLAG_STUCK | JM_FLAG_UNMEASURED);
+    const struct jm_tally tally = MEASURE(5, 5);
+    assert_int_equal(tally.flags, JM_FLAG_STUCK | JM_FLAG_UNMEASURED);
+    assert_int_equal(tally.method, JM_METHOD_NONE);
+}
+
+static void a_counter_that_is_seen_to_move_slowly_widens_the_bar(void **state) {
+    (void)state;
+    jm_timeline_mark(&timeline, &(struct jm_mark){START_NS, 1, 0, JM_MARK_BEGIN, 0});
+    for (uint64_t at_ms = 0; at_ms <= 2049; at_ms += at_ms < 120 || at_ms >= 2020 ? 1 : 100) {
+        feed(JM_READING_COUNTER, (double)at_ms / 1000, at_ms / 50 * 5000000);
+    }
+    const struct jm_tally tally =
+        jm_timeline_phase(&timeline, jm_ledger_phase(&timeline.ledger, 1))->meters[0];
+    expect_between(JM_Z95 * sqrt(jm_tally_variance(&tally)), fabs(tally.energy_j - 204.9), 12);
 }
 
 static void two_reads_a_microsecond_apart_give_no_huge_peak(void **state) {
@@ -139,6 +152,7 @@ int main(void) {
         timeline_test(a_glitch_that_looks_like_a_wrap_is_taken_back),
         timeline_test(a_glitch_of_several_reads_counts_nothing_twice),
         timeline_test(a_counter_that_never_moves_is_not_zero_joules),
+        timeline_test(a_counter_that_is_seen_to_move_slowly_widens_the_bar),
         timeline_test(two_reads_a_microsecond_apart_give_no_huge_peak),
         timeline_test(a_silence_long_enough_for_a_lap_is_a_gap),
         timeline_test(reads_at_every_mark_give_each_phase_its_own_energy_for_ever),

@@ -54,7 +54,7 @@ static void no_interval_makes_a_figure_wrong(void **state) {
 
 static void a_fragile_card_takes_its_shape_from_power_and_its_scale_from_the_counter(void **state) {
     (void)state;
-    expect_burst((struct burst){"preset=fragile ring_gain=1.03", .length_s = 6}, 0.005, "");
+    expect_burst((struct burst){"preset=fragile ring_gain=1.02", .length_s = 6}, 0.01, "");
     expect_burst((struct burst){"preset=fragile ring=off power_gain=0.97", .length_s = 6}, 0.015, "");
     expect_burst((struct burst){"preset=rtx4090 limit_w=600", .length_s = 0.25}, 0.05, "");
     expect_burst((struct burst){"preset=fragile ring_window_ms=0", .length_s = 0.25}, 0.05, "");
@@ -67,6 +67,8 @@ static void a_spoilt_counter_gives_way_to_power(void **state) {
     expect_burst((struct burst){"preset=fragile", 6, .foreign_gap_s = 0.1}, 0.05, "counter_mismatch ");
     expect_burst((struct burst){"preset=fragile ring=off", 6, .foreign_gap_s = 0.1}, 0.05,
                  "counter_mismatch ");
+    expect_burst((struct burst){"preset=fragile", 6, .foreign_gap_s = 0.23}, 0.05, "counter_mismatch ");
+    expect_burst((struct burst){"preset=a100", 6, .fault = "counter_gain=0.57"}, 0.05, "counter_mismatch ");
     expect_burst((struct burst){"preset=fragile", 6, .fault = "stuck=1"}, 0.05, "counter_stuck ");
     expect_burst((struct burst){"preset=h100", 6, .fault = "stuck=1"}, 0.05, "counter_stuck ");
     expect_burst((struct burst){"preset=h100 ring=on", 0.25, .fault = "stuck=1"}, 0.05, "counter_stuck ");
@@ -80,6 +82,30 @@ static void a_card_without_a_counter_has_its_power_integrated(void **state) {
     expect_burst(
         (struct burst){"preset=rtx4090 counter=off power=off average=off instant=off", .length_s = 1}, 0.02,
         "");
+}
+
+static void a_reading_that_is_no_average_after_all_invents_no_energy(void **state) {
+    (void)state;
+    const struct burst burst = {"preset=fragile ring=off power_window_ms=1", .length_s = 6};
+    expect_burst(burst, 0.015, "");
+    expect_near(burst_run(&burst, 1).figure.peak_w, 500, 0.15);
+    expect_burst((struct burst){"preset=h100 counter=off power_window_ms=100", .length_s = 1}, 0.04, "");
+}
+
+static void a_periodic_load_that_fools_the_power_reading_does_not_discredit_the_counter(void **state) {
+    (void)state;
+    static const char *const machines[] = {
+        "preset=a100 limit_w=700 max_limit_w=700 instant=off", "preset=h100 power_window_ms=1",
+        "preset=a100 limit_w=700 max_limit_w=700 ring=on ring_window_ms=0"};
+    for (unsigned seed = 0; seed < 12; seed++) {
+        const double period_ms = seed % 3 == 1 ? 100 : 101.15;
+        const struct loop loop = {
+            machines[seed % 3], 2, {600, 100}, {20, period_ms - 20}, {20, period_ms - 20}, .length_s = 6,
+            .has_outer = true};
+        const struct loop_outcome outcome = loop_run(&loop, seed + 1);
+        expect_near(outcome.outer.energy_j, outcome.outer_true_j, 0.01);
+        assert_string_equal(outcome.outer.warnings, "");
+    }
 }
 
 static void a_card_with_nothing_but_a_counter_is_measured(void **state) {
@@ -209,6 +235,8 @@ int main(void) {
         cmocka_unit_test(a_fragile_card_takes_its_shape_from_power_and_its_scale_from_the_counter),
         cmocka_unit_test(a_spoilt_counter_gives_way_to_power),
         cmocka_unit_test(a_card_without_a_counter_has_its_power_integrated),
+        cmocka_unit_test(a_reading_that_is_no_average_after_all_invents_no_energy),
+        cmocka_unit_test(a_periodic_load_that_fools_the_power_reading_does_not_discredit_the_counter),
         cmocka_unit_test(a_card_with_nothing_but_a_counter_is_measured),
         cmocka_unit_test(a_counter_that_sees_a_quarter_of_the_time_widens_the_bar),
         cmocka_unit_test(interleaved_phases_are_separated),

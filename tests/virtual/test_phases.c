@@ -92,6 +92,30 @@ static void lone_phases_of_one_name_keep_their_own_powers(void **state) {
     rig_free(rig);
 }
 
+static void other_work_on_the_card_widens_the_bar(void **state) {
+    (void)state;
+    rig_free(open_h100());
+    uint64_t random = 1;
+    int inside = 0;
+    for (int trial = 0; trial < 100; trial++) {
+        struct rig *rig = rig_new(1, "preset=h100");
+        for (int64_t at_ns = sim_now_ns(), i = 0; i < 100; i++) {
+            sim_load_at(rig->sim, 0, i % 2 == 0 ? 300 : 600, at_ns);
+            at_ns += jm_nanoseconds(rig_random(&random, 0.02, 0.2));
+        }
+        rig_open(rig);
+        const int64_t from_ns = sim_now_ns();
+        const int64_t to_ns = from_ns + (trial % 2 == 0 ? 250 : 1000) * JM_MS;
+        const int64_t phase = rig_begin(rig, from_ns, "job");
+        rig_end(rig, to_ns, phase);
+        rig_close(rig);
+        const struct rig_figure figure = rig_phase(rig, phase);
+        inside += fabs(figure.energy_j - sim_true_joules(rig->sim, 0, from_ns, to_ns)) <= figure.err_j;
+        rig_free(rig);
+    }
+    expect_between(inside, 90, 100);
+}
+
 static void a_name_whose_power_changes_is_followed(void **state) {
     (void)state;
     struct rig *rig = open_h100();
@@ -227,6 +251,7 @@ int main(void) {
         cmocka_unit_test(a_name_leaves_out_its_phase_that_is_still_open),
         cmocka_unit_test(a_figure_is_provisional_with_a_bar_to_match_and_then_final),
         cmocka_unit_test(lone_phases_of_one_name_keep_their_own_powers),
+        cmocka_unit_test(other_work_on_the_card_widens_the_bar),
         cmocka_unit_test(a_name_whose_power_changes_is_followed),
         cmocka_unit_test(phases_that_each_have_their_own_name_add_up_and_admit_their_doubt),
         cmocka_unit_test(a_flood_of_marks_keeps_totals_and_rare_phases_in_bounded_memory),
