@@ -1,29 +1,28 @@
 /* RAPL through the files of the powercap framework: which zones count, and why some cannot be read. */
 #include <errno.h>
-#include <limits.h>
 
 #include "base/text.h"
 #include "meters/found.h"
-#include "meters/powercap_zones.h"
-#include "platform/files.h"
+#include "meters/powercap_dies.h"
 #include "platform/paths.h"
 
 static const char BACKEND[] = "powercap";
 
 struct zone_meter {
     struct jm_meter meter;
-    char path[PATH_MAX];
+    struct jm_mirrors zones; /* its own, and the dies that it stands for */
 };
 
 /* The file is opened each time: a reloaded driver makes a new one. */
 static enum jm_read read_counter(struct jm_meter *meter, uint64_t *energy_uj) {
-    if (jm_read_unsigned(((struct zone_meter *)meter)->path, energy_uj)) {
+    if (jm_mirrors_read(&((struct zone_meter *)meter)->zones, energy_uj)) {
         return JM_READ_OK;
     }
     return jm_meter_failed(meter, errno == EINVAL ? "energy_uj held no number" : strerror(errno));
 }
 
 static void close_zone(struct jm_meter *meter) {
+    jm_array_free(&((struct zone_meter *)meter)->zones.dies);
     free(meter);
 }
 
@@ -61,15 +60,20 @@ static bool is_counted_die(const struct jm_zones *zones, const struct jm_zone *z
 
 enum die_kind { OWN_COUNTER, FIRST_MIRROR, LATER_MIRROR };
 
-static void find_mirrors(const struct jm_zones *zones, enum die_kind *kinds) {
+struct die_place {
+    enum die_kind kind;
+    size_t first; /* the zone that a later mirror repeats */
+};
+
+static void find_mirrors(const struct jm_zones *zones, struct die_place *places) {
     for (size_t later = 0; later < zones->list.count; later++) {
         const struct jm_zone *zone = &zones->list.at[later];
-        for (size_t first = 0; first < later && kinds[later] == OWN_COUNTER; first++) {
+        for (size_t first = 0; first < later && places[later].kind == OWN_COUNTER; first++) {
             const struct jm_zone *other = &zones->list.at[first];
-            if (kinds[first] != LATER_MIRROR && is_same_part(zone, other) && is_counted_die(zones, zone) &&
-                is_counted_die(zones, other) && jm_zones_mirror(other, zone)) {
-                kinds[first] = FIRST_MIRROR;
-                kinds[later] = LATER_MIRROR;
+            if (places[first].kind != LATER_MIRROR && is_same_part(zone, other) &&
+                is_counted_die(zones, zone) && is_counted_die(zones, other) && jm_zones_mirror(other, zone)) {
+                places[first].kind = FIRST_MIRROR;
+                places[later] = (struct die_place){LATER_MIRROR, first};
             }
         }
     }
@@ -102,8 +106,9 @@ static struct jm_meter_info describe(const struct jm_zones *zones, const struct 
     return info;
 }
 
-static jm_status add_zone(const struct jm_zones *zones, const struct jm_zone *zone, enum die_kind kind,
+static jm_status add_zone(const struct jm_zones *zones, const struct die_place *places, size_t number,
                           struct jm_found *found) {
+    const struct jm_zone *zone = &zones->list.at[number];
     static const struct jm_meter_ops ops = {.read_counter = read_counter, .close = close_zone};
     struct zone_meter *made = calloc(1, sizeof *made);
     if (made == NULL) {
@@ -111,13 +116,20 @@ static jm_status add_zone(const struct jm_zones *zones, const struct jm_zone *zo
     }
     made->meter.ops = &ops;
     made->meter.fragility = JM_STURDY;
-    made->meter.info = describe(zones, zone, kind);
+    made->meter.info = describe(zones, zone, places[number].kind);
     /* A second group of mirrors in one package goes by its first die. */
     if (is_id_taken(found, made->meter.info.id)) {
         made->meter.info = describe(zones, zone, OWN_COUNTER);
     }
     made->meter.info.facts.wrap_uj = zone->range_uj;
-    jm_zone_path(zone, "energy_uj", made->path, sizeof made->path);
+    made->zones.range_uj = zone->range_uj;
+    for (size_t i = number; i < zones->list.count; i++) {
+        const bool belongs = i == number || (places[i].kind == LATER_MIRROR && places[i].first == number);
+        if (belongs && !jm_mirrors_add(&made->zones, &zones->list.at[i])) {
+            close_zone(&made->meter);
+            return jm_fail_memory();
+        }
+    }
     return jm_found_add(found, &made->meter);
 }
 
@@ -199,18 +211,18 @@ static jm_status explain_gaps(const struct jm_zones *zones, struct jm_found *fou
 }
 
 static jm_status add_zones(const struct jm_zones *zones, struct jm_found *found) {
-    enum die_kind *kinds = calloc(zones->list.count + 1, sizeof *kinds);
-    if (kinds == NULL) {
+    struct die_place *places = calloc(zones->list.count + 1, sizeof *places);
+    if (places == NULL) {
         return jm_fail_memory();
     }
-    find_mirrors(zones, kinds);
+    find_mirrors(zones, places);
     jm_status status = JM_OK;
     for (size_t i = 0; status == JM_OK && i < zones->list.count; i++) {
         if (can_open(&zones->list.at[i])) {
-            status = add_zone(zones, &zones->list.at[i], kinds[i], found);
+            status = add_zone(zones, places, i, found);
         }
     }
-    free(kinds);
+    free(places);
     return status;
 }
 

@@ -5,8 +5,6 @@
 #include <limits.h>
 
 #include "base/text.h"
-#include "base/units.h"
-#include "platform/clock.h"
 #include "platform/files.h"
 #include "platform/paths.h"
 
@@ -137,38 +135,4 @@ bool jm_zones_scan(struct jm_zones *zones) {
         qsort(zones->list.at, zones->list.count, sizeof *zones->list.at, by_domain);
     }
     return stored;
-}
-
-/* How far a counter that may wrap must run to get from one value to the other. */
-static uint64_t ahead_uj(uint64_t from_uj, uint64_t to_uj, uint64_t range_uj) {
-    return to_uj >= from_uj ? to_uj - from_uj : to_uj + range_uj - from_uj;
-}
-
-/* One counter read as a, b, a gives b between the two others, every time. Independent dies can agree by
- * chance, but not once they have moved. */
-bool jm_zones_mirror(const struct jm_zone *a, const struct jm_zone *b) {
-    enum { MOST_LOOKS = 30, ENOUGH_VOTES = 3, FAR_APART_UJ = 100000000 };
-    int votes_for = 0, looks_since_move = 0, looks = 0;
-    uint64_t first_uj = 0;
-    for (int attempt = 0; attempt < MOST_LOOKS && looks_since_move < ENOUGH_VOTES; attempt++) {
-        if (attempt > 0) {
-            jm_sleep_until(jm_now_ns() + 2 * JM_MS);
-        }
-        uint64_t before_uj = 0, other_uj = 0, after_uj = 0;
-        if (!read_number(a, "energy_uj", &before_uj) || !read_number(b, "energy_uj", &other_uj) ||
-            !read_number(a, "energy_uj", &after_uj)) {
-            continue;
-        }
-        const uint64_t lead_uj = ahead_uj(before_uj, other_uj, a->range_uj);
-        const bool between = lead_uj <= ahead_uj(before_uj, after_uj, a->range_uj);
-        if (!between && lead_uj > FAR_APART_UJ && ahead_uj(other_uj, before_uj, a->range_uj) > FAR_APART_UJ) {
-            return false;
-        }
-        first_uj = looks++ == 0 ? before_uj : first_uj;
-        if (before_uj != first_uj && looks_since_move++ == 0) {
-            votes_for = 0;
-        }
-        votes_for += between ? 1 : -1;
-    }
-    return votes_for > 0;
 }

@@ -31,7 +31,4 @@ bool jm_zones_scan(struct jm_zones *zones);
 
 bool jm_zone_path(const struct jm_zone *zone, const char *file, char *path, size_t size);
 
-/* Whether two zones show one counter. Takes up to 60 ms where their values are close. */
-bool jm_zones_mirror(const struct jm_zone *a, const struct jm_zone *b);
-
 #endif

@@ -118,8 +118,39 @@ static void dies_with_different_counters_are_summed(void **state) {
     add_zone("intel-rapl-mmio:0", "package-0", "1");
     find("CPU package 0 die 0, CPU package 0 die 1, [Zone package-0 (intel-rapl-mmio:0)]", "");
     expect_text_has(found.meters.at[0]->info.note, "independent");
-    set_energy("intel-rapl:1", "5000001000");
+    set_energy("intel-rapl:0", "1000000");
+    set_energy("intel-rapl:1", "2000000");
     find("CPU package 0 die 0, CPU package 0 die 1, [Zone package-0 (intel-rapl-mmio:0)]", "");
+}
+
+static void a_mirror_that_is_one_update_behind_counts_once(void **state) {
+    (void)state;
+    add_zone("intel-rapl:0", "package-0-die-0", "5001000000");
+    add_zone("intel-rapl:1", "package-0-die-1", "5000000000");
+    find("CPU package 0, [CPU package 0 die 1]", "");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 5001000000);
+    set_energy("intel-rapl:1", "5001000000");
+    set_energy("intel-rapl:0", "5001000000");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 5001000000);
+    set_energy("intel-rapl:0", "5069000000");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 5069000000);
+    set_energy("intel-rapl:1", "5069000000");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 5069000000);
+}
+
+static void dies_that_start_alike_are_summed_once_they_part(void **state) {
+    (void)state;
+    add_zone("intel-rapl:0", "package-0-die-0", "0");
+    add_zone("intel-rapl:1", "package-0-die-1", "0");
+    add_zone("intel-rapl:2", "package-0-die-2", "0");
+    find("CPU package 0, [CPU package 0 die 1], [CPU package 0 die 2]", "");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 0);
+    set_energy("intel-rapl:0", "30000000");
+    set_energy("intel-rapl:1", "50000000");
+    set_energy("intel-rapl:2", "50000000");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 80000000);
+    set_energy("intel-rapl:0", "65532610980");
+    assert_int_equal(read_counter_uj(found.meters.at[0]), 50000000 - 7);
 }
 
 static atomic_bool counting;
@@ -289,6 +320,8 @@ int main(void) {
         scratch_test(an_empty_garbled_or_missing_file_is_a_failed_read),
         scratch_test(of_two_zones_for_a_package_the_readable_one_counts),
         scratch_test(dies_with_different_counters_are_summed),
+        scratch_test(a_mirror_that_is_one_update_behind_counts_once),
+        scratch_test(dies_that_start_alike_are_summed_once_they_part),
         scratch_test(dies_that_mirror_one_counter_count_once),
         scratch_test(forbidden_zones_name_the_permission_that_cures_them),
         scratch_test(dangling_links_name_the_mount_that_cures_them),
