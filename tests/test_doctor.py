@@ -105,6 +105,13 @@ def test_masked_rapl_is_told_from_absent(make_machine):
     assert "JOULEMARK_SYSFS" in cpu["cure"]
 
 
+def test_a_card_that_gives_no_reading_is_not_called_measured(make_machine):
+    prose = prose_of(make_machine(counter="off", power="off", instant="off"))
+    assert H100 in prose
+    assert "Energy is measured" not in prose
+    assert "No meter can be read" in prose
+
+
 def test_a_lost_card_does_not_hide_the_healthy_one(make_machine):
     checkup = json_of(make_machine(gpus=2, gpu1={"lost": True}), "doctor", "--devices", "gpu")
     assert [meter["name"] for meter in checkup["meters"]] == [H100]

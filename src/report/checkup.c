@@ -125,7 +125,8 @@ void report_checkup(FILE *out, const json_t *checkup, size_t width) {
     for (size_t i = 0; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
         print_meter(&page, meter);
-        counted += report_is_true(meter, "counted") && !report_is_estimate(meter);
+        counted += report_is_true(meter, "counted") && !report_text_is(meter, "method", "") &&
+                   !report_is_estimate(meter);
     }
     const json_t *unavailable = json_object_get(checkup, "unavailable");
     for (size_t i = 0; i < json_array_size(unavailable); i++) {
