@@ -65,6 +65,15 @@ void jm_cuda_view(struct jm_nvml_cards *cards, const char *variable, struct jm_c
 
 jm_status jm_nvml_add_meter(struct jm_nvml *nvml, const struct jm_nvml_card *card, struct jm_found *found);
 
+/* The driver's own word for it, and above every known one. */
+#define JM_NVML_UNKNOWN_ARCHITECTURE 0xffffffffU
+
+/* As the driver gives it; else by the compute capability; else by the card's name. */
+unsigned jm_nvml_architecture(const struct jm_nvml *nvml, jm_nvml_device device);
+
+/* "A100" is in "NVIDIA A100-SXM4-80GB", but not in "NVIDIA RTX A1000". */
+bool jm_nvml_has_model(const char *name, const char *model);
+
 struct jm_sensor_facts jm_nvml_facts(const struct jm_nvml *nvml, const struct jm_nvml_card *card);
 enum jm_fragility jm_nvml_fragility(const char *card_name);
 

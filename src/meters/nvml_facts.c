@@ -13,25 +13,17 @@ static struct jm_sensor_facts sensor(int period_ms, int window_ms, int instant_w
                                     .instant_window_ns = instant_window_ms * JM_MS};
 }
 
-/* "A100" is in "NVIDIA A100-SXM4-80GB", but not in "NVIDIA RTX A1000". */
-static bool has_model(const char *name, const char *model) {
-    const char *at = strstr(name, model);
-    return at != NULL && (at[strlen(model)] < '0' || at[strlen(model)] > '9');
-}
-
 static bool is_ga100(const struct jm_nvml *nvml, const struct jm_nvml_card *card) {
     int major = 0, minor = 0;
     if (JM_NVML_CALL(nvml, capability, card->device, &major, &minor) == JM_NVML_SUCCESS && major == 8) {
         return minor == 0;
     }
-    return has_model(card->name, "A100") || has_model(card->name, "A800") || has_model(card->name, "A30");
+    return jm_nvml_has_model(card->name, "A100") || jm_nvml_has_model(card->name, "A800") ||
+           jm_nvml_has_model(card->name, "A30");
 }
 
 static struct jm_sensor_facts sensor_of(const struct jm_nvml *nvml, const struct jm_nvml_card *card) {
-    unsigned architecture = 0;
-    if (JM_NVML_CALL(nvml, architecture, card->device, &architecture) != JM_NVML_SUCCESS) {
-        architecture = 0;
-    }
+    const unsigned architecture = jm_nvml_architecture(nvml, card->device);
     if (architecture == JM_NVML_DEVICE_ARCH_PASCAL || architecture == JM_NVML_DEVICE_ARCH_VOLTA) {
         return sensor(20, 10, 10);
     }

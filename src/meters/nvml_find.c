@@ -205,8 +205,12 @@ static bool is_empty_list(const char *list) {
 }
 
 jm_status jm_find_gpus(const struct jm_meter_request *request, struct jm_found *found) {
-    if (!request->want_gpu || (names_cards(request) && is_empty_list(request->gpus))) {
+    if (!request->want_gpu) {
         return JM_OK;
+    }
+    if (names_cards(request) && is_empty_list(request->gpus)) {
+        return jm_found_notice(found, JM_NOTICE_ABSENT, "no_gpu_chosen", "GPUs",
+                               "name a card, or leave gpus out", "the list given as gpus is empty");
     }
     /* A job that wants no card is spared the driver, which is slow to start and may hang. */
     const char *variable = getenv(VARIABLE);

@@ -88,9 +88,7 @@ static enum jm_permission may_set_limit(const struct jm_nvml *nvml, jm_nvml_devi
 /* A lock cannot be read back, so trying one would destroy another's. It takes the same right as a limit. */
 static enum jm_permission may_lock_clocks(const struct jm_nvml *nvml, jm_nvml_device device,
                                           enum jm_permission limit) {
-    unsigned architecture = 0;
-    const bool too_old = JM_NVML_CALL(nvml, architecture, device, &architecture) == JM_NVML_SUCCESS &&
-                         architecture < JM_NVML_DEVICE_ARCH_VOLTA;
+    const bool too_old = jm_nvml_architecture(nvml, device) < JM_NVML_DEVICE_ARCH_VOLTA;
     if (too_old || nvml->api.lock_clocks == NULL) {
         return JM_NOT_SUPPORTED;
     }

@@ -289,6 +289,11 @@ def test_with_no_meter_there_is_a_refusal_or_a_labelled_estimate(make_machine):
     assert "estimated" in repr(session)
 
 
+def test_an_empty_list_of_gpus_is_named_when_nothing_is_left(machine):
+    with pytest.raises(joulemark.NoMeters, match="gpus is empty"):
+        joulemark.Session(gpus=[])
+
+
 def test_a_summary_is_a_plain_dict(session):
     assert session.summary() == {}
     session.end(session.begin("a"))

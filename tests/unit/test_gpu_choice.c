@@ -57,7 +57,7 @@ static void a_job_without_cards_never_starts_the_driver(void **state) {
     (void)state;
     gpus_create("gpus=1");
     expect_visible("", "", HIDDEN);
-    expect_choice(NULL, JM_GPUS_SMI, "", "", "");
+    expect_choice(NULL, JM_GPUS_SMI, "", "", "absent:no_gpu_chosen");
     assert_int_equal(sim_calls(gpus_machine, 0, "init"), 0);
 }
 

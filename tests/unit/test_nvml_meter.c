@@ -46,6 +46,18 @@ static void each_family_gets_its_sensor_and_fragility(void **state) {
         {"preset=rtx4090 name='NVIDIA RTX 6000 Ada Generation'", 100, 1000, 100, JM_FRAGILE},
         {"preset=h100", 100, 1000, 25, JM_FRAGILITY_UNKNOWN},
         {"architecture=unknown", 100, 1000, 25, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=6", 20, 10, 10, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=7 compute_minor=5", 100, 100, 100, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=8", 100, 25, 25, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=8 compute_minor=9", 100, 1000, 100, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=0 name='TITAN X (Pascal)'", 20, 10, 10, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=0 name='Tesla V100-SXM2-32GB'", 20, 10, 10,
+         JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=0 name='Tesla T4'", 100, 100, 100, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=0 name='NVIDIA A30'", 100, 25, 25, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=0 name='Tesla K80'", 100, 1000, 25, JM_FRAGILITY_UNKNOWN},
+        {"architecture=unknown compute_major=0 name='NVIDIA RTX 2000 Ada'", 100, 1000, 25,
+         JM_FRAGILITY_UNKNOWN},
     };
     for (size_t i = 0; i < JM_COUNT_OF(cases); i++) {
         const struct jm_meter *card = open_card(cases[i].settings);
