@@ -165,7 +165,9 @@ class Run:
             return Tally(flags={"partial"})
         for result in results:
             for code, warning in zip(result["warning_codes"], result["warnings"]):
-                self._warn(code, warning)
+                # Ranks that see the same card count it once between them.
+                if code != "device_shared" or self._group is None:
+                    self._warn(code, warning)
         return Tally.of_phases(results, self._owned)
 
     def _warn(self, key: str, message: str) -> None:

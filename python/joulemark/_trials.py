@@ -139,6 +139,8 @@ class Trials:
             for code, warning in zip(result["warning_codes"], result["warnings"])
             if not code.startswith(("rapl_", "estimated")) and not warning.startswith(("CPU", "DRAM"))
         }
+        if self._group is not None:
+            doubts.pop("device_shared", None)  # Ranks that see the same card count it once between them.
         is_whole = len(cards) == len(self._owned) and not any(card["partial"] for card in cards)
         return _Share(cards, is_whole, result["duration_s"], window.cooled_s, doubts)
 

@@ -12,6 +12,7 @@
 #include "report/fields.h"
 #include "report/figure.h"
 #include "report/live.h"
+#include "session/options.h"
 
 /* A first frame waits this long at most for every device's power. */
 #define FIRST_POWER_NS (600 * JM_MS)
@@ -163,6 +164,7 @@ static int top(const struct cli_args *args) {
         return CLI_EXIT_USAGE;
     }
     /* The library has vetted --interval, which paces the display only: each frame needs fresh readings. */
+    options->is_onlooker = true;
     jm_session *session = NULL;
     const bool done = cli_check(jm_options_set(options, "interval", "100ms")) && catch_signals() &&
                       cli_check(jm_session_open(options, &session)) &&

@@ -36,7 +36,7 @@ static bool find_folder(char *folder, size_t size) {
            S_ISDIR(status.st_mode) && status.st_uid == geteuid() && (status.st_mode & 077) == 0;
 }
 
-static bool card_path(const struct jm_meter_info *card, const char *ending, char *path, size_t size) {
+bool jm_card_path(const struct jm_meter_info *card, const char *ending, char *path, size_t size) {
     char name[256];
     jm_format_text(name, sizeof name, "%s.%s", card->id, ending);
     for (char *slash = strchr(name, '/'); slash != NULL; slash = strchr(slash, '/')) {
@@ -49,7 +49,7 @@ static bool card_path(const struct jm_meter_info *card, const char *ending, char
 static bool verdict_path(const struct jm_meter_info *card, char *path, size_t size) {
     char ending[sizeof card->driver + 16];
     jm_format_text(ending, sizeof ending, "%s.verdict", card->driver);
-    return card_path(card, ending, path, size);
+    return jm_card_path(card, ending, path, size);
 }
 
 struct jm_verdict jm_card_recall(const struct jm_meter_info *card) {
@@ -85,7 +85,7 @@ void jm_card_remember(const struct jm_meter_info *card, struct jm_verdict verdic
 bool jm_card_try_lock(const struct jm_meter_info *card, struct jm_card_lock *lock) {
     char path[PATH_MAX];
     lock->descriptor =
-        card_path(card, "anchor", path, sizeof path) ? jm_open_aside(path, O_RDWR | O_CREAT, 0600) : -1;
+        jm_card_path(card, "anchor", path, sizeof path) ? jm_open_aside(path, O_RDWR | O_CREAT, 0600) : -1;
     if (lock->descriptor < 0 || flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
         return true;
     }

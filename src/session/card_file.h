@@ -5,6 +5,9 @@
 
 #include "meters/meter.h"
 
+/* The card's file with this ending. Makes its folder. */
+bool jm_card_path(const struct jm_meter_info *card, const char *ending, char *path, size_t size);
+
 struct jm_verdict {
     enum jm_fragility fragility;
     int64_t period_ns; /* of the counter; 0 if not seen */

@@ -119,6 +119,16 @@ static void name_host(char *host, size_t size) {
     jm_repair_utf8(host);
 }
 
+static void join_cards(struct jm_session *session) {
+    for (size_t i = 0; i < session->roster.meters.count; i++) {
+        const struct jm_meter_info *meter = &session->roster.meters.at[i];
+        if (meter->kind == JM_METER_GPU && meter->counted) {
+            jm_sharing_join(&session->sharing, meter);
+        }
+    }
+    jm_session_note_sharing(session);
+}
+
 static jm_status start(struct jm_session *session, const struct jm_options *options) {
     session->roster.tariff = options->tariff;
     name_host(session->roster.host, sizeof session->roster.host);
@@ -131,6 +141,9 @@ static jm_status start(struct jm_session *session, const struct jm_options *opti
         options->record_path[0] != '\0' ? jm_recorder_open(options->record_path, &session->recorder) : JM_OK;
     status = status == JM_OK ? find_meters(session, options) : status;
     status = status == JM_OK ? jm_session_start_timeline(session, options->trace) : status;
+    if (status == JM_OK && !session->is_examined && !options->is_onlooker) {
+        join_cards(session);
+    }
     if (status == JM_OK && session->recorder != NULL) {
         status =
             jm_recorder_start(session->recorder, &session->roster, session->clock_settings.at[0].offset_ns);

@@ -19,6 +19,7 @@ struct jm_options {
     struct jm_tariff tariff;
     char record_path[4096];
     bool trace;
+    bool is_onlooker; /* as top is: it reports no energy, so it shares a card with nobody */
 };
 
 /* Copies given (NULL: the defaults) and fills what it leaves unset from the settings file. */

@@ -33,6 +33,13 @@ jm_status jm_session_start_timeline(struct jm_session *session, bool traced) {
     return started ? JM_OK : jm_fail_memory();
 }
 
+void jm_session_note_sharing(struct jm_session *session) {
+    struct jm_notice notice;
+    if (jm_sharing_check(&session->sharing, &notice)) {
+        (void)jm_array_push(&session->roster.notices, notice);
+    }
+}
+
 jm_status jm_session_check(const struct jm_session *session) {
     if (session == NULL) {
         return jm_fail(JM_INVALID, "session must not be NULL");
@@ -166,6 +173,8 @@ jm_status jm_session_close(jm_session *session) {
     jm_lock(&session->closing);
     if (jm_session_stop_marks(session)) {
         settle(session);
+        jm_session_note_sharing(session);
+        jm_sharing_leave(&session->sharing);
         session->timeline.is_closed = true;
         jm_timeline_refit(&session->timeline);
         remember_blind_time(session);
@@ -190,6 +199,7 @@ void jm_session_free(jm_session *session) {
         jm_wait_until(&marking->monitor, jm_now_ns() + JM_S);
     }
     jm_unlock(&marking->monitor);
+    jm_sharing_leave(&session->sharing);
     jm_recorder_discard(session->recorder);
     jm_sampler_release(session->sampler);
     jm_timeline_free(&session->timeline);

@@ -6,6 +6,7 @@
 #include "session/names.h"
 #include "session/options.h"
 #include "session/sampler.h"
+#include "session/sharing.h"
 #include "timeline/timeline.h"
 
 /* What is fixed once a session is open, and all that a recording needs beside marks and readings. */
@@ -60,6 +61,7 @@ struct jm_session {
     uint64_t news_count;
     JM_ARRAY(struct jm_clock_setting) clock_settings;
     bool settle_timed_out;
+    struct jm_sharing sharing;
 };
 
 /* An empty, closed one. NULL when memory is short. */
@@ -69,6 +71,9 @@ jm_status jm_session_open_with(const struct jm_options *options, bool examines, 
 
 /* Makes the timeline from the roster. */
 jm_status jm_session_start_timeline(struct jm_session *session, bool traced);
+
+/* Adds a notice, once, if another process measures one of its cards now. */
+void jm_session_note_sharing(struct jm_session *session);
 
 /* Refuses NULL, and a session of the parent process. */
 jm_status jm_session_check(const struct jm_session *session);
