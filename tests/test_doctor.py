@@ -1,6 +1,7 @@
 """`doctor` says what each meter is like, and why the rest cannot be read."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -110,6 +111,14 @@ def test_a_card_that_gives_no_reading_is_not_called_measured(make_machine):
     assert H100 in prose
     assert "Energy is measured" not in prose
     assert "No meter can be read" in prose
+
+
+def test_a_stuck_package_promises_neither_a_measurement_nor_an_estimate(no_meters):
+    zone = Path(no_meters.env["JOULEMARK_SYSFS"], "class/powercap/intel-rapl:0")
+    zone.mkdir(parents=True)
+    (zone / "name").write_text("package-0")
+    (zone / "energy_uj").write_text("5")
+    assert prose_of(no_meters).endswith("No meter can be read.")
 
 
 def test_a_lost_card_does_not_hide_the_healthy_one(make_machine):

@@ -4,7 +4,7 @@
 #include "platform/clock.h"
 #include "platform/files.h"
 
-enum { MOST_LOOKS = 40 };
+enum { MOST_LOOKS = 40, GLANCES_TO_AGREE = 5 };
 static const int64_t LOOK_GAP_NS = JM_MS;
 static const uint64_t FEW_UPDATES_UJ = 100000000;
 static const uint64_t BEYOND_DOUBT_UJ = 1000000000;
@@ -20,7 +20,7 @@ struct look {
 };
 
 /* One counter read as a, b, a gives b between the two others. */
-static struct look look_at(const char *a, const char *b, uint64_t range_uj) {
+static struct look glance_at(const char *a, const char *b, uint64_t range_uj) {
     struct look look = {0};
     uint64_t after_uj = 0;
     look.is_read =
@@ -30,6 +30,16 @@ static struct look look_at(const char *a, const char *b, uint64_t range_uj) {
         const uint64_t lag_uj = ahead_uj(look.b_uj, look.a_uj, range_uj);
         look.agrees = lead_uj <= ahead_uj(look.a_uj, after_uj, range_uj);
         look.gap_uj = lead_uj < lag_uj ? lead_uj : lag_uj;
+    }
+    return look;
+}
+
+/* A counter of its own that is slightly ahead falls in between too when a moves just then, but not every
+ * time. */
+static struct look look_at(const char *a, const char *b, uint64_t range_uj) {
+    struct look look = glance_at(a, b, range_uj);
+    for (int glances = 1; glances < GLANCES_TO_AGREE && look.agrees && look.gap_uj > 0; glances++) {
+        look = glance_at(a, b, range_uj);
     }
     return look;
 }

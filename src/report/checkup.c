@@ -122,9 +122,11 @@ void report_checkup(FILE *out, const json_t *checkup, size_t width) {
     const struct page page = {out, width};
     const json_t *meters = json_object_get(checkup, "meters");
     size_t counted = 0;
+    bool has_estimate = false;
     for (size_t i = 0; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
         print_meter(&page, meter);
+        has_estimate |= report_is_estimate(meter);
         counted += report_is_true(meter, "counted") && !report_text_is(meter, "method", "") &&
                    !report_is_estimate(meter);
     }
@@ -134,7 +136,7 @@ void report_checkup(FILE *out, const json_t *checkup, size_t width) {
     }
     if (counted > 0) {
         fprintf(out, "Energy is measured, on %zu device%s.\n", counted, counted == 1 ? "" : "s");
-    } else if (report_text_is(checkup, "source", "estimated")) {
+    } else if (has_estimate) {
         fputs("No meter can be read: `joulemark run` gives an estimate from CPU time.\n", out);
     } else {
         fputs("No meter can be read.\n", out);

@@ -72,8 +72,9 @@ static struct jm_presence *add_presence(const char *path, const char *name) {
 
 void jm_sharing_join(struct jm_sharing *sharing, const struct jm_meter_info *card) {
     char path[PATH_MAX];
-    if (!jm_card_path(card, "readers", path, sizeof path) ||
-        !jm_array_reserve(&sharing->cards, sharing->cards.count + 1)) {
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
+    const bool has_room = jm_array_reserve(&sharing->cards, sharing->cards.count + 1);
+    if (!has_room || !jm_card_path(card, "readers", path, sizeof path)) {
         return;
     }
     lock_list();
