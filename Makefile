@@ -12,6 +12,7 @@ BUILD_DIR ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
 PYTEST_FLAGS ?=
 # apt installs pytest for the system's interpreter, which need not be the first on PATH.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
@@ -41,7 +42,7 @@ test-build:
 	scripts/build.sh -DJM_TESTS=ON $(CMAKE_FLAGS)
 
 test: test-build
-	(cd "$(BUILD_DIR)" && ctest --output-on-failure --parallel $(JOBS)); unit=$$?; \
+	(cd "$(BUILD_DIR)" && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)); unit=$$?; \
 	"$(PYTHON)" -m pytest $(SIDE_BY_SIDE) $(PYTEST_FLAGS) && exit $$unit
 
 bench: test-build
