@@ -123,13 +123,12 @@ static json_t *report_json(struct jm_session *session, const struct jm_phase_ent
     json_t *meters = json_array();
     json_t *unavailable = json_array();
     jm_warnings warnings = {0};
-    bool has_measured = false;
+    bool has_estimate = false;
     for (size_t i = 0; i < roster->meters.count; i++) {
         const struct jm_tally *tally = &figures->meters[i];
         json_array_append_new(
             meters, meter_json(session, i, tally, jm_seconds(watch->span.to_ns - watch->span.from_ns)));
-        has_measured |= roster->meters.at[i].counted && tally->method != JM_METHOD_NONE &&
-                        tally->method != JM_METHOD_ESTIMATE;
+        has_estimate |= roster->meters.at[i].facts.model_error > 0;
     }
     for (const struct jm_notice *notice = roster->notices.at;
          notice < roster->notices.at + roster->notices.count; notice++) {
@@ -142,9 +141,8 @@ static json_t *report_json(struct jm_session *session, const struct jm_phase_ent
                                        "cure", jm_json_text(notice->cure)));
         }
     }
-    json_t *report =
-        json_pack("{si ss so so}", "schema", 1, "source", jm_source_word(has_measured, !has_measured),
-                  "meters", meters, "unavailable", unavailable);
+    json_t *report = json_pack("{si ss so so}", "schema", 1, "source", jm_source_word(false, has_estimate),
+                               "meters", meters, "unavailable", unavailable);
     report = jm_with_warnings(report, &warnings);
     jm_array_free(&warnings);
     return report;
