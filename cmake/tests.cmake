@@ -1,10 +1,9 @@
 # Each tests/unit/test_*.c is a cmocka program.
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 file(GLOB test_support CONFIGURE_DEPENDS tests/support/*.c)
-file(GLOB command_parts CONFIGURE_DEPENDS src/steps/*.c src/wall/*.c src/report/*.c)
-add_library(test_support STATIC src/base/array.c ${test_support} ${command_parts})
+add_library(test_support STATIC ${test_support})
 target_include_directories(test_support PUBLIC tests)
-target_link_libraries(test_support PUBLIC joulemark_static jm_sim)
+target_link_libraries(test_support PUBLIC command_parts jm_sim)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
   SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")

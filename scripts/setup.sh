@@ -40,6 +40,11 @@ for job in "$@"; do
         need make has_program make
         need cmake has_program cmake
         need libjansson-dev has_header jansson.h
+        need libevent-dev has_header event2/http.h
+        need libsqlite3-dev has_header sqlite3.h
+        need libsodium-dev has_header sodium.h
+        need libhpdf-dev has_header hpdf.h
+        need libcurl4-openssl-dev has_header curl/curl.h
         ;;
     test)
         need libcmocka-dev has_header cmocka.h
@@ -50,6 +55,8 @@ for job in "$@"; do
         need python3-pytest-xdist has_module xdist
         need python3-venv has_module ensurepip
         need tzdata test -e /usr/share/zoneinfo/Asia/Tokyo
+        need qpdf has_program qpdf
+        need poppler-utils has_program pdftotext
         ;;
     bench)
         need time has_program /usr/bin/time

@@ -70,6 +70,8 @@ struct cli_args {
 
 extern const struct cli_command cli_run, cli_wrap, cli_compare, cli_profile, cli_diff, cli_matcha, cli_replay,
     cli_calibrate, cli_doctor, cli_top;
+extern const struct cli_command cli_agent, cli_jobs, cli_merge, cli_runs, cli_report, cli_serve, cli_login,
+    cli_keys;
 
 bool cli_takes_command(const struct cli_command *command);
 int cli_usage_status(const struct cli_command *command);

@@ -9,9 +9,19 @@
 
 #define SUMMARY_COLUMN 12
 
-static const struct cli_command *const commands[] = {&cli_run,    &cli_wrap,   &cli_compare, &cli_profile,
-                                                     &cli_diff,   &cli_matcha, &cli_replay,  &cli_calibrate,
-                                                     &cli_doctor, &cli_top};
+#pragma weak cli_agent
+#pragma weak cli_jobs
+#pragma weak cli_merge
+#pragma weak cli_runs
+#pragma weak cli_report
+#pragma weak cli_serve
+#pragma weak cli_login
+#pragma weak cli_keys
+
+static const struct cli_command *const commands[] = {
+    &cli_run,    &cli_wrap,      &cli_compare, &cli_profile, &cli_diff,  &cli_matcha,
+    &cli_replay, &cli_calibrate, &cli_doctor,  &cli_top,     &cli_agent, &cli_jobs,
+    &cli_merge,  &cli_runs,      &cli_report,  &cli_serve,   &cli_login, &cli_keys};
 
 static void print_overview(FILE *out) {
     fputs("Usage: joulemark SUBCOMMAND [options]\n\n"
@@ -19,6 +29,9 @@ static void print_overview(FILE *out) {
           "Subcommands:\n",
           out);
     for (size_t i = 0; i < JM_COUNT_OF(commands); i++) {
+        if (commands[i] == NULL) {
+            continue;
+        }
         char label[32];
         snprintf(label, sizeof label, "  %s", commands[i]->name);
         report_paragraph(out, label, SUMMARY_COLUMN, cli_text_width(), commands[i]->summary);
@@ -66,6 +79,9 @@ static void complain_about_flag(const char *word) {
 static const struct cli_command *find_command(const char *word) {
     struct cli_guess guess = {.typed = word};
     for (size_t i = 0; i < JM_COUNT_OF(commands); i++) {
+        if (commands[i] == NULL) {
+            continue;
+        }
         if (strcmp(word, commands[i]->name) == 0) {
             return commands[i];
         }
