@@ -35,6 +35,19 @@ jm_status jm_found_notice(struct jm_found *found, enum jm_notice_weight weight, 
     return jm_array_push(&found->notices, notice) ? JM_OK : jm_fail_memory();
 }
 
+jm_status jm_found_move(struct jm_found *from, struct jm_found *to) {
+    jm_status status = JM_OK;
+    for (size_t i = 0; status == JM_OK && i < from->meters.count; i++) {
+        status = jm_found_add(to, from->meters.at[i]);
+        from->meters.at[i] = NULL;
+    }
+    for (size_t i = 0; status == JM_OK && i < from->notices.count; i++) {
+        status = jm_array_push(&to->notices, from->notices.at[i]) ? JM_OK : jm_fail_memory();
+    }
+    jm_found_free(from);
+    return status;
+}
+
 enum jm_read jm_meter_failed(struct jm_meter *meter, const char *why) {
     jm_copy_text(meter->failure, sizeof meter->failure, why);
     jm_make_printable(meter->failure);

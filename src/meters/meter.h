@@ -14,6 +14,9 @@ struct jm_meter_info {
     char backend[24]; /* "nvml", "powercap", "perf", "cpu_time" */
     char driver[80];  /* its version, or "" */
     char note[256];   /* for doctor: why it is not counted, that dies mirror, how an estimate is made */
+    /* A GPU's address as the kernel writes it, "0000:03:00.0", or "". The twin is a second die that this
+     * meter covers too. */
+    char pci[16], twin_pci[16];
     enum jm_meter_kind kind;
     int index;    /* as nvidia-smi shows it, or the package's number */
     bool counted; /* in the total; psys, core and uncore are not */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "meters/backends.h"
 #include "meters/found.h"
 #include "meters/gpu_list.h"
 #include "meters/nvidia.h"
@@ -204,10 +205,7 @@ static bool is_empty_list(const char *list) {
     return !jm_next_gpu_entry(&list, &entry);
 }
 
-jm_status jm_find_gpus(const struct jm_meter_request *request, struct jm_found *found) {
-    if (!request->want_gpu) {
-        return JM_OK;
-    }
+jm_status jm_find_nvidia(const struct jm_meter_request *request, struct jm_found *found) {
     if (names_cards(request) && is_empty_list(request->gpus)) {
         return jm_found_notice(found, JM_NOTICE_ABSENT, "no_gpu_chosen", "GPUs",
                                "name a card, or leave gpus out", "the list given as gpus is empty");

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "meters/backends.h"
 #include "meters/found.h"
 
 static const struct {
@@ -62,20 +63,6 @@ static bool is_complete(const struct jm_found *found) {
     return found->notices.count == 0;
 }
 
-/* Empties from, whatever happens. */
-static jm_status move_found(struct jm_found *from, struct jm_found *to) {
-    jm_status status = JM_OK;
-    for (size_t i = 0; status == JM_OK && i < from->meters.count; i++) {
-        status = jm_found_add(to, from->meters.at[i]);
-        from->meters.at[i] = NULL;
-    }
-    for (size_t i = 0; status == JM_OK && i < from->notices.count; i++) {
-        status = jm_array_push(&to->notices, from->notices.at[i]) ? JM_OK : jm_fail_memory();
-    }
-    jm_found_free(from);
-    return status;
-}
-
 static jm_status explain_refused_perf(struct jm_found *powercap) {
     if (powercap->notices.at[0].weight != JM_NOTICE_ABSENT) {
         return JM_OK;
@@ -86,7 +73,7 @@ static jm_status explain_refused_perf(struct jm_found *powercap) {
                            "RAPL is offered through perf events only, and permission to open them is denied");
 }
 
-jm_status jm_find_cpus(struct jm_found *found) {
+jm_status jm_find_rapl(struct jm_found *found) {
     struct jm_found powercap = {0}, perf = {0};
     jm_status status = jm_find_powercap(&powercap);
     if (status == JM_OK && !is_complete(&powercap)) {
@@ -97,7 +84,7 @@ jm_status jm_find_cpus(struct jm_found *found) {
         }
     }
     if (status == JM_OK) {
-        status = move_found(perf.meters.count > 0 ? &perf : &powercap, found);
+        status = jm_found_move(perf.meters.count > 0 ? &perf : &powercap, found);
     }
     jm_found_free(&powercap);
     jm_found_free(&perf);

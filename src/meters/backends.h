@@ -1,0 +1,12 @@
+/* The search of each back end. backends.c lists those that this system has. Each adds what it finds, and a
+ * notice for what it cannot read; finding nothing is no failure. */
+#ifndef JM_METERS_BACKENDS_H
+#define JM_METERS_BACKENDS_H
+
+#include "meters/meter.h"
+
+jm_status jm_find_nvidia(const struct jm_meter_request *request, struct jm_found *found);
+
+jm_status jm_find_rapl(struct jm_found *found);
+
+#endif
