@@ -1,0 +1,16 @@
+# joulemark-server: serve, keys and report. Without its libraries, the rest still builds.
+find_library(SODIUM sodium)
+find_library(SERVER_SQLITE sqlite3)
+if(NOT SODIUM OR NOT SERVER_SQLITE)
+  message(WARNING "joulemark serve, keys and report are left out: install libsodium-dev and libsqlite3-dev")
+  return()
+endif()
+
+file(GLOB server_sources CONFIGURE_DEPENDS src/server/*.c)
+add_executable(joulemark-server ${server_sources})
+target_link_libraries(joulemark-server PRIVATE command_parts ${SODIUM} ${SERVER_SQLITE})
+if(TARGET paper)
+  target_link_libraries(joulemark-server PRIVATE paper)
+  target_compile_definitions(joulemark-server PRIVATE JM_HAS_PAPER)
+endif()
+install(TARGETS joulemark-server DESTINATION libexec/joulemark)
