@@ -34,7 +34,10 @@ endif()
 file(GLOB library_sources CONFIGURE_DEPENDS
   src/base/*.c src/platform/*.c src/meters/*.c src/stats/*.c src/timeline/*.c src/session/*.c
   src/compare/*.c src/profile/*.c)
-add_library(joulemark_objects OBJECT ${library_sources})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  file(GLOB linux_meters CONFIGURE_DEPENDS src/meters/linux/*.c)
+endif()
+add_library(joulemark_objects OBJECT ${library_sources} ${linux_meters})
 target_include_directories(joulemark_objects PUBLIC include src)
 target_link_libraries(joulemark_objects PUBLIC ${JANSSON} Threads::Threads ${CMAKE_DL_LIBS} m)
 

@@ -32,6 +32,7 @@ STRUCTS = [
         "nvmlSample_t",
         {"unix_us": "timeStamp", "value.milliwatts": "sampleValue.uiVal"},
     ),
+    ("struct jm_nvml_pci", "nvmlPciInfo_t", {"domain": "domain", "bus": "bus", "device": "device"}),
     ("struct jm_nvml_utilization", "nvmlUtilization_t", {"gpu_pct": "gpu", "memory_pct": "memory"}),
     (
         "struct jm_nvml_temperature",

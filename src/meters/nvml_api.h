@@ -79,6 +79,12 @@ struct jm_nvml_sample {
     union jm_nvml_value value;
 };
 
+struct jm_nvml_pci {
+    char short_id[16];
+    unsigned domain, bus, device, device_id, subsystem_id;
+    char id[32];
+};
+
 struct jm_nvml_utilization {
     unsigned gpu_pct, memory_pct;
 };
@@ -98,6 +104,7 @@ struct jm_nvml_temperature {
     F(by_uuid, nvmlDeviceGetHandleByUUID, const char *, jm_nvml_device *)                                    \
     F(name, nvmlDeviceGetName, jm_nvml_device, char *, unsigned)                                             \
     F(uuid, nvmlDeviceGetUUID, jm_nvml_device, char *, unsigned)                                             \
+    F(pci, nvmlDeviceGetPciInfo_v3, jm_nvml_device, struct jm_nvml_pci *)                                    \
     F(architecture, nvmlDeviceGetArchitecture, jm_nvml_device, unsigned *)                                   \
     F(capability, nvmlDeviceGetCudaComputeCapability, jm_nvml_device, int *, int *)                          \
     F(cores, nvmlDeviceGetNumGpuCores, jm_nvml_device, unsigned *)                                           \

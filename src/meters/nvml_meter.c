@@ -196,6 +196,10 @@ jm_status jm_nvml_add_meter(struct jm_nvml *nvml, const struct jm_nvml_card *car
     } else {
         jm_format_text(info->id, sizeof info->id, "nvml:%d:%s", card->index, card->name);
     }
+    struct jm_nvml_pci pci = {0};
+    if (JM_NVML_CALL(nvml, pci, card->device, &pci) == JM_NVML_SUCCESS) {
+        jm_format_text(info->pci, sizeof info->pci, "%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
+    }
     if (strstr(card->name, "GH200") != NULL) {
         widen_to_module(made);
     }
