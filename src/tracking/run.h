@@ -1,0 +1,28 @@
+/* A tracked run: a result with an id and a project. docs/tracking.md lists the fields. */
+#ifndef JM_TRACKING_RUN_H
+#define JM_TRACKING_RUN_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "joulemark.h"
+
+enum {
+    JM_RUN_ID_SIZE = 33, /* 32 hex digits */
+    JM_LONGEST_PROJECT = 128,
+    JM_LONGEST_RUN_NAME = 512,
+    JM_DEEPEST_RUN = 8,         /* levels of JSON */
+    JM_LARGEST_UPLOAD = 4 << 20 /* bytes */
+};
+
+/* 1 to JM_LONGEST_PROJECT bytes of UTF-8, without control characters. */
+jm_status jm_project_check(const char *project);
+
+/* JM_INVALID, naming the field, unless each field that readers rely on has its type and a possible value.
+ * Other fields pass, so that a newer client can upload to an older server. */
+jm_status jm_run_check(const json_t *run);
+
+/* Whether its warnings say that another run may hold the same joules. */
+bool jm_run_is_shared(const json_t *run);
+
+#endif
