@@ -1,50 +1,28 @@
 #include "cli/diff_reader.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/json_file.h"
 #include "report/fields.h"
 
 struct reader {
-    const char *path;
-    FILE *file;
-    size_t line, value_line;
+    struct cli_json_file file;
     struct diff_runs *runs;
     size_t first_run;
     struct diff_run steps; /* step rows that no run holds yet */
-    bool has_rows;
 };
 
 static const struct diff_run NO_STEPS = {.steps_only = true, .peak_w = NAN};
-
-static size_t next_byte(void *buffer, size_t size, void *context) {
-    struct reader *reader = context;
-    (void)size;
-    /* One at a time, so that the parser takes nothing of the next value. */
-    const int byte = getc_unlocked(reader->file);
-    reader->line += byte == '\n';
-    *(char *)buffer = (char)byte;
-    return byte != EOF;
-}
-
-/* Past white space and byte order marks. Returns the next byte, or EOF. */
-static int peek(struct reader *reader) {
-    int byte = 0;
-    while ((byte = getc_unlocked(reader->file)) > 0 && strchr(" \t\r\n\xef\xbb\xbf", byte) != NULL) {
-        reader->line += byte == '\n';
-    }
-    return ungetc(byte, reader->file);
-}
 
 /* NAN for null or no such field. */
 static bool read_figure(const struct reader *reader, const json_t *object, const char *key, double *figure) {
     const json_t *value = json_object_get(object, key);
     *figure = report_number_of(value);
     return value == NULL || json_is_null(value) || *figure >= 0 ||
-           cli_refuse("%s, line %zu: %s must be a number of 0 or more", reader->path, reader->value_line,
-                      key);
+           cli_refuse("%s, line %zu: %s must be a number of 0 or more", reader->file.path,
+                      reader->file.value_line, key);
 }
 
 static bool add_run(struct reader *reader, struct diff_run run, const char *name) {
@@ -83,13 +61,13 @@ static bool read_step(struct reader *reader, const json_t *object) {
     if (!read_figures(reader, object, keys, &row)) {
         return false;
     }
-    reader->has_rows = true;
+    reader->file.may_end_in_a_row = true;
     if (isnan(row.energy_j)) {
         return true;
     }
     if (!(row.steps > 0)) {
-        return cli_refuse("%s, line %zu: a row with energy_j needs %s", reader->path, reader->value_line,
-                          keys->steps);
+        return cli_refuse("%s, line %zu: a row with energy_j needs %s", reader->file.path,
+                          reader->file.value_line, keys->steps);
     }
     struct diff_run *sum = &reader->steps;
     sum->energy_j += row.energy_j;
@@ -152,10 +130,11 @@ static bool read_phases(struct reader *reader, const json_t *object) {
     return true;
 }
 
-static bool read_object(struct reader *reader, const json_t *object) {
+static bool read_object(void *context, json_t *object) {
+    struct reader *reader = context;
     static const struct keys keys = {"energy_j", "energy_err_j", "duration_s", "peak_w", ""};
     if (report_number(object, "schema") > 1) {
-        return cli_refuse("%s has schema %.0f; a newer joulemark is needed", reader->path,
+        return cli_refuse("%s has schema %.0f; a newer joulemark is needed", reader->file.path,
                           report_number(object, "schema"));
     }
     if (report_text_is(object, "type", "session_start")) {
@@ -169,50 +148,13 @@ static bool read_object(struct reader *reader, const json_t *object) {
     }
     if (json_object_get(object, "energy_j") == NULL) {
         return cli_refuse("%s, line %zu: no energy_j here; give files that --out or --steps-out wrote",
-                          reader->path, reader->value_line);
+                          reader->file.path, reader->file.value_line);
     }
     if (json_object_get(object, "step") != NULL) {
         return read_step(reader, object);
     }
     struct diff_run run;
     return read_figures(reader, object, &keys, &run) && add_run(reader, run, report_text(object, "name"));
-}
-
-static bool read_value(struct reader *reader, const json_t *value) {
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        if (!read_object(reader, json_array_get(value, i))) {
-            return false;
-        }
-    }
-    return json_is_array(value) || read_object(reader, value);
-}
-
-static bool read_values(struct reader *reader) {
-    for (int byte = 0; (byte = peek(reader)) != EOF;) {
-        if (byte == 0xff || byte == 0xfe || byte == 0) {
-            return cli_refuse("%s is UTF-16 or binary; save it as UTF-8", reader->path);
-        }
-        reader->value_line = reader->line;
-        json_error_t error;
-        json_t *value =
-            json_load_callback(next_byte, reader, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
-        if (value == NULL && feof(reader->file) && reader->has_rows && reader->line == reader->value_line) {
-            cli_say("warning: %s ends inside a row, on line %zu, which is left out", reader->path,
-                    reader->line);
-            return true;
-        }
-        if (value == NULL) {
-            return cli_refuse("%s, line %zu: not JSON (%s); give files that --out or --steps-out wrote",
-                              reader->path,
-                              reader->value_line + (size_t)(error.line > 0 ? error.line - 1 : 0), error.text);
-        }
-        const bool understood = read_value(reader, value);
-        json_decref(value);
-        if (!understood) {
-            return false;
-        }
-    }
-    return !ferror(reader->file) || cli_refuse("cannot read %s: %s", reader->path, strerror(errno));
 }
 
 /* A run is known by its file, and by its own name too if the file holds several. */
@@ -224,26 +166,21 @@ static void name_runs(const struct reader *reader) {
         if (jm_copy_text(own, sizeof own, run->name) && own[0] == '\0') {
             snprintf(own, sizeof own, "%zu", i + 1);
         }
-        jm_format_text(run->name, sizeof run->name, "%s%s%s", reader->path, count > 1 ? ":" : "",
+        jm_format_text(run->name, sizeof run->name, "%s%s%s", reader->file.path, count > 1 ? ":" : "",
                        count > 1 ? own : "");
         jm_repair_utf8(run->name);
     }
 }
 
 bool diff_read(const char *path, struct diff_runs *runs) {
-    struct reader reader = {.path = path,
-                            .file = fopen(path, "re"),
-                            .line = 1,
-                            .runs = runs,
-                            .first_run = runs->count,
-                            .steps = NO_STEPS};
-    if (reader.file == NULL) {
-        return cli_refuse("cannot read %s: %s", path, strerror(errno));
-    }
-    const bool read = read_values(&reader) && end_steps(&reader);
-    fclose(reader.file);
+    struct reader reader = {
+        .file = {.path = path, .writers = "--out or --steps-out", .take = read_object, .context = &reader},
+        .runs = runs,
+        .first_run = runs->count,
+        .steps = NO_STEPS};
+    const bool read = cli_json_file_read(&reader.file) && end_steps(&reader);
     name_runs(&reader);
     return read && (runs->count > reader.first_run ||
                     cli_refuse("%s holds no %s", path,
-                               reader.has_rows ? "step with a figure" : "result and no step"));
+                               reader.file.may_end_in_a_row ? "step with a figure" : "result and no step"));
 }

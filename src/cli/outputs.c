@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "report/fields.h"
+#include "report/figure.h"
 #include "report/power_plot.h"
 #include "report/summary.h"
 
@@ -68,13 +70,34 @@ bool cli_outputs_plot_power(const struct cli_outputs *outputs, jm_session *sessi
     return written;
 }
 
-void cli_print_summary(const json_t *result) {
-    struct cli_draft draft;
-    if (cli_draft_open(&draft)) {
-        report_summary_line(draft.stream, result);
-        if (cli_draft_close(&draft)) {
-            cli_write(STDERR_FILENO, draft.text, draft.length);
-        }
-        free(draft.text);
+/* Tells a rank's line from the job's. */
+static void print_place(FILE *out, const json_t *result) {
+    const json_t *cluster = json_object_get(result, "cluster"), *nodes = json_object_get(result, "nodes");
+    const double rank = report_number(cluster, "rank"), ranks = report_number(cluster, "ranks");
+    const double elsewhere_j = report_number(cluster, "counted_elsewhere_j");
+    if (rank > 0 || ranks > 1) {
+        fprintf(out, ranks > 1 ? " rank:%.0f/%.0f" : " rank:%.0f", rank, ranks);
     }
+    if (elsewhere_j > 0) {
+        fprintf(out, " counted_elsewhere:%sJ", report_figure(elsewhere_j, 0).text);
+    }
+    if (nodes != NULL) {
+        fprintf(out, " nodes:%zu%s", json_array_size(nodes),
+                report_is_true(result, "peak_is_bound") ? " peak_is_bound:yes" : "");
+    }
+}
+
+void cli_print_summary(const json_t *result) {
+    struct cli_draft line, whole;
+    if (!cli_draft_open(&line)) {
+        return;
+    }
+    report_summary_line(line.stream, result);
+    if (cli_draft_close(&line) && cli_draft_open(&whole)) {
+        fwrite(line.text, 1, line.length - 1, whole.stream);
+        print_place(whole.stream, result);
+        fputc('\n', whole.stream);
+        cli_draft_show(&whole, STDERR_FILENO);
+    }
+    free(line.text);
 }
