@@ -1,6 +1,7 @@
 #include "report/checkup.h"
 
 #include <stdarg.h>
+#include <time.h>
 
 #include "base/array.h"
 #include "base/error.h"
@@ -92,6 +93,54 @@ static void print_controls(const struct page *page, const json_t *meter) {
     row(page, "clock lock", "%s", in_words(report_text(meter, "clock_lock")));
 }
 
+static struct report_figure milliseconds(const json_t *object, const char *key, int decimals) {
+    struct report_figure figure;
+    const double scale = pow(10, decimals);
+    /* Adding 0 turns -0 into 0. */
+    snprintf(figure.text, sizeof figure.text, "%.*f", decimals,
+             round(report_number(object, key) * 1e3 * scale) / scale + 0.0);
+    return figure;
+}
+
+static void print_response(const struct page *page, const char *label, const json_t *sensor) {
+    if (!json_is_object(sensor)) {
+        return;
+    }
+    const double share = report_number(sensor, "window_s") / report_number(sensor, "period_s");
+    if (isnan(share)) {
+        row(page, label, "every %s ms; window and lag not found", milliseconds(sensor, "period_s", 1).text);
+        return;
+    }
+    char blind[48] = "";
+    if (share < 0.85) {
+        snprintf(blind, sizeof blind, "; misses %.0f%% of the time", (1 - share) * 100);
+    }
+    row(page, label, "every %s ms, over %s +/- %s ms, lag %s +/- %s ms%s",
+        milliseconds(sensor, "period_s", 1).text, milliseconds(sensor, "window_s", 0).text,
+        milliseconds(sensor, "window_err_s", 0).text, milliseconds(sensor, "lag_s", 0).text,
+        milliseconds(sensor, "lag_err_s", 0).text, blind);
+}
+
+static void print_probe(const struct page *page, const json_t *probe) {
+    const double probed_at = report_number(probe, "probed_at");
+    const time_t seconds = probed_at > 0 && probed_at < 1e11 ? (time_t)probed_at : 0;
+    const struct tm *day = gmtime(&seconds);
+    char date[32] = "";
+    if (day != NULL) {
+        strftime(date, sizeof date, "%Y-%m-%d", day);
+    }
+    row(page, "probed", "on %s; the error bars use what was found", date);
+    print_response(page, "  counter", json_object_get(probe, "counter"));
+    print_response(page, "  power", json_object_get(probe, "power"));
+    print_response(page, "  instant power", json_object_get(probe, "instant"));
+    print_response(page, "  sample ring", json_object_get(probe, "ring"));
+    if (!isnan(report_number(probe, "loss_per_read_s"))) {
+        row(page, "  each read loses", "the energy of %s +/- %s ms",
+            milliseconds(probe, "loss_per_read_s", 1).text,
+            milliseconds(probe, "loss_per_read_err_s", 1).text);
+    }
+}
+
 static void print_meter(const struct page *page, const json_t *meter) {
     const char *driver = report_text(meter, "driver");
     fprintf(page->out, "%s%s\n", report_printable(report_text(meter, "name")).text,
@@ -105,6 +154,9 @@ static void print_meter(const struct page *page, const json_t *meter) {
     }
     if (report_text_is(meter, "kind", "gpu")) {
         print_controls(page, meter);
+    }
+    if (json_is_object(json_object_get(meter, "probe"))) {
+        print_probe(page, json_object_get(meter, "probe"));
     }
     row(page, "note", "%s", report_text(meter, "note"));
     print_warnings(page, meter);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "platform/clock.h"
 #include "platform/thread.h"
+#include "session/card_probe.h"
 
 /* A driver without persistence mode takes seconds to start on a large node. */
 static const int64_t LONGEST_SEARCH_NS = 10 * JM_S;
@@ -27,6 +28,9 @@ static void *search_for_gpus(void *argument) {
     struct search *search = argument;
     search->status = jm_find_gpus(&search->request, &search->found);
     jm_copy_text(search->error, sizeof search->error, jm_last_error());
+    for (size_t i = 0; i < search->found.meters.count; i++) {
+        jm_card_apply_probe(&search->found.meters.at[i]->info);
+    }
     jm_lock(&search->monitor);
     search->is_done = true;
     const bool is_abandoned = search->is_abandoned;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "platform/clock.h"
+#include "session/card_probe.h"
 #include "session/json.h"
 #include "session/warnings.h"
 #include "timeline/crosscheck.h"
@@ -110,6 +111,9 @@ static json_t *meter_json(struct jm_session *session, size_t number, const struc
         "clock_lock", is_gpu ? permission_word(report.controls.clock_lock) : NULL,                        //
         "min_limit_w", jm_json_number(is_gpu && report.has_answered ? report.controls.min_limit_w : NAN), //
         "max_limit_w", jm_json_number(is_gpu && report.has_answered ? report.controls.max_limit_w : NAN));
+    json_t *probe = jm_card_load_probe(info);
+    json_object_del(probe, "schema");
+    json_object_set_new(meter, "probe", probe != NULL ? probe : json_null());
     jm_warnings warnings = {0};
     jm_warn_of_meter(&warnings, session, number, tally);
     meter = jm_with_warnings(meter, &warnings);

@@ -47,23 +47,43 @@ static bool integer_at(json_t *object, const char *key, json_int_t least, json_i
     return json_is_integer(value) && *integer >= least && *integer <= most;
 }
 
+static json_t *timing_json(const struct jm_sensor_timing *timing) {
+    return timing->period_ns == 0
+               ? NULL
+               : json_pack("{sI sI sI sI}", "period_ns", (json_int_t)timing->period_ns, "window_ns",
+                           (json_int_t)timing->window_ns, "lag_ns", (json_int_t)timing->lag_ns, "lag_sd_ns",
+                           (json_int_t)timing->lag_sd_ns);
+}
+
+static bool timing_at(json_t *meter, const char *key, struct jm_sensor_timing *timing) {
+    json_t *object = json_object_get(meter, key);
+    *timing = (struct jm_sensor_timing){0};
+    return object == NULL || (integer_at(object, "period_ns", JM_MS, 10 * JM_S, &timing->period_ns) &&
+                              integer_at(object, "window_ns", JM_US, 10 * JM_S, &timing->window_ns) &&
+                              integer_at(object, "lag_ns", -10 * JM_S, 10 * JM_S, &timing->lag_ns) &&
+                              integer_at(object, "lag_sd_ns", JM_US, 10 * JM_S, &timing->lag_sd_ns));
+}
+
 static json_t *meter_json(const struct jm_meter_info *meter) {
     const struct jm_sensor_facts *facts = &meter->facts;
-    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb sf}",          //
-                     "id", jm_json_text(meter->id),                             //
-                     "name", jm_json_text(meter->name),                         //
-                     "backend", jm_json_text(meter->backend),                   //
-                     "driver", jm_json_text(meter->driver),                     //
-                     "kind", jm_kind_word(meter->kind),                         //
-                     "index", meter->index,                                     //
-                     "counted", meter->counted,                                 //
-                     "fast_period_ns", (json_int_t)facts->fast_period_ns,       //
-                     "wrap_uj", (json_int_t)facts->wrap_uj,                     //
-                     "ceiling_w", facts->ceiling_w,                             //
-                     "power_period_ns", (json_int_t)facts->power_period_ns,     //
-                     "power_window_ns", (json_int_t)facts->power_window_ns,     //
-                     "instant_window_ns", (json_int_t)facts->instant_window_ns, //
-                     "counter_is_part_time", facts->counter_is_part_time,       //
+    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb so* so* so* sf}", //
+                     "id", jm_json_text(meter->id),                                //
+                     "name", jm_json_text(meter->name),                            //
+                     "backend", jm_json_text(meter->backend),                      //
+                     "driver", jm_json_text(meter->driver),                        //
+                     "kind", jm_kind_word(meter->kind),                            //
+                     "index", meter->index,                                        //
+                     "counted", meter->counted,                                    //
+                     "fast_period_ns", (json_int_t)facts->fast_period_ns,          //
+                     "wrap_uj", (json_int_t)facts->wrap_uj,                        //
+                     "ceiling_w", facts->ceiling_w,                                //
+                     "power_period_ns", (json_int_t)facts->power_period_ns,        //
+                     "power_window_ns", (json_int_t)facts->power_window_ns,        //
+                     "instant_window_ns", (json_int_t)facts->instant_window_ns,    //
+                     "counter_is_part_time", facts->counter_is_part_time,          //
+                     "probed_counter", timing_json(&facts->probed_counter),        //
+                     "probed_power", timing_json(&facts->probed_power),            //
+                     "probed_ring", timing_json(&facts->probed_ring),              //
                      "model_error", facts->model_error);
 }
 
@@ -81,7 +101,10 @@ static bool meter_of(json_t *object, struct jm_meter_info *meter) {
                           integer_at(object, "fast_period_ns", 0, 60 * JM_S, &facts->fast_period_ns) &&
                           integer_at(object, "power_period_ns", 0, 60 * JM_S, &facts->power_period_ns) &&
                           integer_at(object, "power_window_ns", 0, 60 * JM_S, &facts->power_window_ns) &&
-                          integer_at(object, "instant_window_ns", 0, 60 * JM_S, &facts->instant_window_ns);
+                          integer_at(object, "instant_window_ns", 0, 60 * JM_S, &facts->instant_window_ns) &&
+                          timing_at(object, "probed_counter", &facts->probed_counter) &&
+                          timing_at(object, "probed_power", &facts->probed_power) &&
+                          timing_at(object, "probed_ring", &facts->probed_ring);
     meter->kind = is_whole ? (enum jm_meter_kind)kind : JM_METER_OTHER;
     meter->index = (int)index;
     meter->counted = json_is_true(json_object_get(object, "counted"));

@@ -36,7 +36,9 @@ struct jm_witness jm_ring_witness(const struct jm_track *track) {
     if (!jm_track_has_ring(track)) {
         return (struct jm_witness){.samples = &none};
     }
-    return (struct jm_witness){&track->ring, jm_seconds(jm_samples_period_ns(&track->ring)) / 2, false,
+    const struct jm_sensor_timing *probed = &track->facts.probed_ring;
+    const int64_t window_ns = jm_max_ns(jm_samples_period_ns(&track->ring), probed->window_ns);
+    return (struct jm_witness){&track->ring, jm_seconds(window_ns / 2 + jm_max_ns(probed->lag_ns, 0)), false,
                                track->facts.ceiling_w};
 }
 
@@ -73,7 +75,8 @@ int64_t jm_power_window_ns(const struct jm_track *track) {
 struct jm_witness jm_power_witness(const struct jm_track *track) {
     const struct jm_sensor_facts *facts = &track->facts;
     const int64_t window_ns = jm_power_window_ns(track);
-    return (struct jm_witness){&track->power, jm_seconds(window_ns + facts->power_period_ns) / 2,
+    const int64_t lag_ns = jm_max_ns(facts->probed_power.lag_ns, 0);
+    return (struct jm_witness){&track->power, jm_seconds((window_ns + facts->power_period_ns) / 2 + lag_ns),
                                window_ns < facts->power_period_ns, facts->ceiling_w};
 }
 

@@ -5,6 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* As a probe found it: each value is the mean over the window, which ends the lag before the value appears.
+ * All 0 where nothing was found. */
+struct jm_sensor_timing {
+    int64_t period_ns, window_ns, lag_ns, lag_sd_ns;
+};
+
 /* What is known of a sensor before its first reading. */
 struct jm_sensor_facts {
     /* How often the counter moves, where that is so often that a read counts as exact (RAPL: 1 ms). Such a
@@ -17,6 +23,7 @@ struct jm_sensor_facts {
     int64_t instant_window_ns; /* what the instant reading averages over */
     bool counter_is_part_time; /* as an earlier session found */
     double model_error;        /* for an estimate, its known error as a share of the figure; 0 for a meter */
+    struct jm_sensor_timing probed_counter, probed_power, probed_ring;
 };
 
 enum jm_throttle {

@@ -62,6 +62,17 @@ static void anchor(struct jm_series *series, const struct jm_track *track) {
     series->method = ring ? JM_METHOD_ANCHORED_RING : JM_METHOD_ANCHORED_POWER;
 }
 
+void jm_sensor_take_lag(struct jm_sensor *sensor, const struct jm_sensor_timing *probed, double dating_sd_s) {
+    if (probed->period_ns == 0) {
+        return;
+    }
+    sensor->likely_lag_ns = probed->lag_ns;
+    sensor->lag_sd_s = hypot(jm_seconds(probed->lag_sd_ns), dating_sd_s);
+    const int64_t reach_ns = jm_nanoseconds(3 * sensor->lag_sd_s);
+    sensor->min_lag_ns = probed->lag_ns - reach_ns;
+    sensor->max_lag_ns = probed->lag_ns + reach_ns;
+}
+
 bool jm_series_build(struct jm_series *series, const struct jm_track *track) {
     series->looks.count = 0;
     series->flags = 0;

@@ -46,6 +46,10 @@ int64_t jm_series_final_ns(const struct jm_series *series);
 /* False unless the power readings were polled closely, and changed often enough, to date their steps. */
 bool jm_power_cadence(const struct jm_track *track, struct jm_cadence *grid);
 
+/* Centres the sensor's lag on what a probe found, if it found any. dating_sd_s: how well this series' own
+ * looks are dated. */
+void jm_sensor_take_lag(struct jm_sensor *sensor, const struct jm_sensor_timing *probed, double dating_sd_s);
+
 /* The two that it picks from. */
 bool jm_series_from_counter(struct jm_series *series, const struct jm_track *track,
                             const struct jm_counter *counter);

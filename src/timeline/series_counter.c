@@ -99,6 +99,13 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
     if (!grid->locked && grid->epoch > 0) {
         sensor->edge_sd_s = grid->period_s / sqrt(12);
     }
+    const struct jm_sensor_timing *probed = &facts->probed_counter;
+    if (probed->period_ns > 0) {
+        jm_sensor_take_lag(sensor, probed, hypot(fmin(grid_sd_s, 0.005), counter->call_s / 3));
+        sensor->windows_ns[0] = probed->window_ns != probed->period_ns ? probed->window_ns : 0;
+        sensor->has_gaps = probed->window_ns < probed->period_ns;
+        return;
+    }
     const enum jm_watchfulness watchfulness = jm_counter_watchfulness(track);
     if (watchfulness == JM_PART_TIME || watchfulness == JM_PERHAPS_PART_TIME) {
         sensor->windows_ns[watchfulness == JM_PART_TIME ? 0 : 1] = facts->instant_window_ns;

@@ -31,7 +31,8 @@ static bool ring_is_better(const struct jm_track *track) {
 }
 
 /* No driver says what a ring sample averages over: all the time since the last, or a moment. */
-static bool from_ring(struct jm_series *series, const jm_samples *ring) {
+static bool from_ring(struct jm_series *series, const jm_samples *ring,
+                      const struct jm_sensor_timing *probed) {
     const int64_t period_ns = jm_samples_period_ns(ring);
     struct jm_sensor *sensor = &series->sensor;
     sensor->windows_ns[1] = period_ns / 2;
@@ -41,6 +42,12 @@ static bool from_ring(struct jm_series *series, const jm_samples *ring) {
     sensor->max_lag_ns = period_ns + 5 * JM_MS;
     sensor->lag_sd_s = jm_seconds(period_ns) / 5;
     sensor->has_gaps = true;
+    if (probed->period_ns > 0) {
+        jm_sensor_take_lag(sensor, probed, 0);
+        sensor->windows_ns[0] = probed->window_ns != probed->period_ns ? probed->window_ns : 0;
+        sensor->window_count = 1;
+        sensor->has_gaps = probed->window_ns < probed->period_ns;
+    }
     const int64_t hole_ns = ring_hole_ns(ring);
     for (size_t i = 1; i < ring->count; i++) {
         const struct jm_look look = {ring->at[i - 1].at_ns, ring->at[i].at_ns, ring->at[i].watts, 0, 0};
@@ -76,6 +83,7 @@ static bool from_dated_power(struct jm_series *series, const struct jm_track *tr
     sensor->min_lag_ns = -15 * JM_MS;
     sensor->max_lag_ns = 15 * JM_MS;
     sensor->lag_sd_s = 0.008;
+    jm_sensor_take_lag(sensor, &track->facts.probed_power, grid->period_s / 16);
     int64_t from_ns = jm_cadence_time_ns(grid, jm_cadence_index_at(grid, power->at[0].at_ns));
     for (size_t i = 0; i + 1 < power->count; i++) {
         const int64_t index = jm_cadence_index_at(grid, power->at[i].at_ns);
@@ -104,7 +112,7 @@ static bool from_polled_power(struct jm_series *series, const struct jm_track *t
         jm_max_ns(long_window ? window_ns / LOOKS_PER_LONG_WINDOW : facts->power_period_ns, 10 * JM_MS);
     const int64_t blur_ns = jm_max_ns(facts->power_period_ns, jm_samples_period_ns(&track->power));
     const int64_t shift_ns =
-        long_window ? (facts->power_period_ns + bin_ns) / 2 : (facts->power_period_ns + window_ns) / 2;
+        (facts->power_period_ns + (long_window ? bin_ns : window_ns)) / 2 + facts->probed_power.lag_ns;
     struct jm_sensor *sensor = &series->sensor;
     sensor->windows_ns[0] = long_window ? bin_ns * LOOKS_PER_LONG_WINDOW : 0;
     sensor->min_lag_ns = -blur_ns * 3 / 4;
@@ -133,7 +141,7 @@ static bool from_polled_power(struct jm_series *series, const struct jm_track *t
 bool jm_series_from_power(struct jm_series *series, const struct jm_track *track) {
     if (ring_is_better(track)) {
         series->method = JM_METHOD_RING;
-        return from_ring(series, &track->ring);
+        return from_ring(series, &track->ring, &track->facts.probed_ring);
     }
     series->method = JM_METHOD_POWER;
     struct jm_cadence grid;

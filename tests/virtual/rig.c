@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "session/card_probe.h"
 
 static char home[] = "/tmp/joulemark-rig-XXXXXX";
 
@@ -98,6 +99,7 @@ void rig_open(struct rig *rig) {
             "out of memory");
     session->roster.origin_ns = rig->opened_ns;
     for (size_t i = 0; i < rig->found.meters.count; i++) {
+        jm_card_apply_probe(&rig->found.meters.at[i]->info);
         require(jm_array_push(&session->roster.meters, rig->found.meters.at[i]->info), "out of memory");
     }
     require(jm_session_start_timeline(session, false) == JM_OK, jm_last_error());

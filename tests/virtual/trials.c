@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "stats/quantile.h"
+#include "virtual/probing.h"
 
 void score_add(struct score *score, struct rig_figure figure, double true_j, double plain_j) {
     if (score->count < MOST_TRIALS) {
@@ -31,8 +32,11 @@ double score_inside(const struct score *score) {
 }
 
 /* Opens a session as the second one on this card, after the first has tested it. */
-static struct rig *open_known_card(const char *machine, unsigned seed) {
+static struct rig *open_known_card(const char *machine, unsigned seed, bool is_probed) {
     rig_forget_cards();
+    if (is_probed) {
+        json_decref(probing_run(machine, ~seed, 250));
+    }
     struct rig *rig = rig_new(seed, machine);
     const struct jm_meter_request request = {.want_gpu = true};
     struct jm_found found = {0};
@@ -46,7 +50,7 @@ static struct rig *open_known_card(const char *machine, unsigned seed) {
 }
 
 struct burst_outcome burst_run(const struct burst *burst, unsigned seed) {
-    struct rig *rig = open_known_card(burst->machine, seed);
+    struct rig *rig = open_known_card(burst->machine, seed, burst->is_probed);
     uint64_t state = seed;
     const double lost_before_j = sim_lost_joules(rig->sim, 0);
     rig->foreign_gap_ns = jm_nanoseconds(burst->foreign_gap_s);
@@ -110,7 +114,7 @@ static void plan_loop(const struct loop *loop, struct rig *rig, uint64_t *state,
 
 struct loop_outcome loop_run(const struct loop *loop, unsigned seed) {
     static const char *const names[MOST_LOOP_NAMES] = {"a", "b", "c", "d", "e", "f"};
-    struct rig *rig = open_known_card(loop->machine, seed);
+    struct rig *rig = open_known_card(loop->machine, seed, loop->is_probed);
     uint64_t state = seed;
     rig_open(rig);
     const int64_t start_ns = sim_now_ns() + jm_nanoseconds(rig_random(&state, 0.001, 0.2));

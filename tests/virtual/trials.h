@@ -26,6 +26,7 @@ struct burst {
     double foreign_gap_s; /* another program polls the counter; or 0 */
     double interval_s;    /* or 0 */
     bool waits_at_random; /* before the work, as a program would and the command does not */
+    bool is_probed;
 };
 
 struct burst_outcome {
@@ -46,7 +47,7 @@ struct loop {
     double length_s;
     double stray;  /* each phase's power differs from its name's by up to this share */
     double gap_ms; /* unmarked idle time between phases */
-    bool has_outer, is_shuffled;
+    bool has_outer, is_shuffled, is_probed;
 };
 
 struct loop_outcome {
