@@ -68,6 +68,7 @@ int cli_measure_prepare(struct cli_measurement *measurement, const struct cli_ar
     jm_copy_text(measurement->name, sizeof measurement->name,
                  label != NULL ? label : cli_program_name(&measurement->program));
     jm_repair_utf8(measurement->name);
+    cli_rank_begin(&measurement->rank, args, measurement->options);
     cli_children_prepare(args->process_argv);
     return 0;
 }
@@ -104,6 +105,7 @@ bool cli_measure_open(struct cli_measurement *measurement) {
     if (measurement->names_gpus) {
         name_gpus(measurement->status);
     }
+    cli_rank_amend_status(&measurement->rank, measurement->status);
     /* They tell of an estimate, and of devices that will go unmeasured. */
     cli_warn(measurement->status, NULL);
     return true;
@@ -126,6 +128,7 @@ void cli_measure_end(struct cli_measurement *measurement) {
 bool cli_measure_collect(struct cli_measurement *measurement) {
     cli_check(jm_session_close(measurement->session));
     measurement->result = cli_result(measurement->session, measurement->phase);
+    cli_rank_finish(&measurement->rank, measurement->session, measurement->result, &measurement->outputs);
     cli_warn(measurement->result, measurement->status);
     return measurement->result != NULL;
 }
@@ -136,6 +139,7 @@ void cli_measure_report(const struct cli_measurement *measurement) {
 }
 
 void cli_measure_exit(struct cli_measurement *measurement, int failure) {
+    cli_rank_leave(&measurement->rank);
     json_decref(measurement->result);
     json_decref(measurement->status);
     jm_session_free(measurement->session);

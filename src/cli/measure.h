@@ -7,6 +7,7 @@
 
 #include "cli/child.h"
 #include "cli/outputs.h"
+#include "cli/rank.h"
 
 /* --interval, --estimate and --no-estimate; --label, --units and --record. */
 extern const struct cli_flag cli_sampling_flags[], cli_measure_flags[];
@@ -17,6 +18,7 @@ struct cli_measurement {
     struct cli_outputs outputs;
     struct cli_outfile record;
     struct cli_program program;
+    struct cli_rank rank;
     char name[256];
     double units;
     bool no_estimate, names_gpus;

@@ -8,44 +8,23 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cluster/launch.h"
 #include "platform/clock.h"
 #include "platform/files.h"
 
 #define MOST_LINKS 40
 
-static const char *node_name(char *buffer, size_t size) {
-    /* Slurm's nodes can share a host name. */
-    const char *slurm = getenv("SLURMD_NODENAME");
-    if (slurm != NULL && *slurm != '\0') {
-        return slurm;
-    }
-    buffer[size - 1] = '\0';
-    return gethostname(buffer, size - 1) == 0 ? buffer : "localhost";
-}
-
-static const char *rank(void) {
-    /* Innermost launcher first: torchrun and mpirun are often started by srun. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < JM_COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        uint64_t number = 0;
-        if (value != NULL && jm_parse_unsigned(value, &number)) {
-            return value;
-        }
-    }
-    return "0";
-}
-
 static bool expand(const char *pattern, char *path, size_t size) {
-    char host[256];
+    char host[256], rank[16];
+    const int number = cluster_launch_here().rank;
+    jm_format_text(rank, sizeof rank, "%d", number > 0 ? number : 0);
     path[0] = '\0';
     for (size_t length = 0; *pattern != '\0'; pattern++) {
         const char plain[] = {*pattern, '\0'};
         const char *piece = plain;
         if (pattern[0] == '%' && pattern[1] != '\0' && strchr("hr%", pattern[1]) != NULL) {
             pattern++;
-            piece = *pattern == 'h' ? node_name(host, sizeof host) : *pattern == 'r' ? rank() : "%";
+            piece = *pattern == 'h' ? cluster_node_name(host, sizeof host) : *pattern == 'r' ? rank : "%";
         }
         if (!jm_copy_text(path + length, size - length, piece)) {
             return false;
