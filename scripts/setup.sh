@@ -44,6 +44,9 @@ for job in "$@"; do
         need libsqlite3-dev has_header sqlite3.h
         need libsodium-dev has_header sodium.h
         need libhpdf-dev has_header hpdf.h
+        need libfribidi-dev has_header fribidi/fribidi.h
+        need libfontconfig-dev has_header fontconfig/fontconfig.h
+        need fonts-dejavu-core test -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
         need libcurl4-openssl-dev has_header curl/curl.h
         ;;
     test)
@@ -57,6 +60,10 @@ for job in "$@"; do
         need tzdata test -e /usr/share/zoneinfo/Asia/Tokyo
         need qpdf has_program qpdf
         need poppler-utils has_program pdftotext
+        need fonts-droid-fallback test -e /usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf
+        need zsh has_program zsh
+        need fish has_program fish
+        need mandoc has_program mandoc
         ;;
     bench)
         need time has_program /usr/bin/time
