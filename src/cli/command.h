@@ -34,6 +34,7 @@ struct cli_group {
 enum cli_operands {
     CLI_NO_OPERANDS,
     CLI_ONE_OPERAND,
+    CLI_OPTIONAL_OPERAND,
     CLI_SOME_OPERANDS,
     /* A command to run: its first word ends our flags, and wrong usage is CLI_EXIT_OWN_FAILURE. */
     CLI_COMMAND_OPERANDS,

@@ -83,16 +83,17 @@ static bool take_flag(struct cli_args *args, char ***words) {
 
 static bool check_operands(const struct cli_args *args) {
     const struct cli_command *command = args->command;
-    const bool may_be_none =
-        command->operands == CLI_NO_OPERANDS || command->operands == CLI_OPTIONAL_COMMAND_OPERANDS;
+    const bool is_optional = command->operands == CLI_OPTIONAL_OPERAND;
+    const bool may_be_none = is_optional || command->operands == CLI_NO_OPERANDS ||
+                             command->operands == CLI_OPTIONAL_COMMAND_OPERANDS;
     if (!may_be_none && args->operand_count == 0) {
         return cli_refuse("%s needs %.*s, as in: %s", command->name,
                           (int)strcspn(command->operand_names, "."), command->operand_names,
                           command->examples[0]);
     }
-    const size_t most = command->operands == CLI_NO_OPERANDS   ? 0
-                        : command->operands == CLI_ONE_OPERAND ? 1
-                                                               : SIZE_MAX;
+    const size_t most = command->operands == CLI_NO_OPERANDS                  ? 0
+                        : command->operands == CLI_ONE_OPERAND || is_optional ? 1
+                                                                              : SIZE_MAX;
     return args->operand_count <= most || cli_refuse("%s does not expect '%s'; see joulemark %s --help",
                                                      command->name, args->operands[most], command->name);
 }

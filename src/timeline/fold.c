@@ -75,6 +75,9 @@ static void fold(struct jm_timeline *timeline, int64_t until_ns) {
     for (size_t i = 0; i < ledger->phases.count; i++) {
         fold_span(timeline, ledger->phases.at[i].span, until_ns, &ledger->phases.at[i].past);
     }
+    if (ledger->whole.span.to_ns != 0) {
+        fold_span(timeline, ledger->whole.span, until_ns, &ledger->whole.past);
+    }
     for (size_t i = 0; i < ledger->names.count; i++) {
         fold_name(timeline, &ledger->names.at[i], until_ns);
     }

@@ -186,6 +186,13 @@ bool jm_ledger_mark(struct jm_ledger *ledger, const struct jm_mark *mark) {
     }
 }
 
+bool jm_ledger_bound_whole(struct jm_ledger *ledger, int64_t at_ns) {
+    struct jm_span *span = &ledger->whole.span;
+    at_ns = ledger->latest_ns = jm_max_ns(ledger->latest_ns, at_ns);
+    *span = span->to_ns == 0 ? (struct jm_span){at_ns, JM_NEVER} : (struct jm_span){span->from_ns, at_ns};
+    return start_segment(ledger, 0);
+}
+
 void jm_ledger_blur(struct jm_ledger *ledger, size_t most) {
     int64_t since_ns = ledger->blurred_ns;
     for (int64_t slot_ns = JM_MS; jm_ledger_size(ledger) > most && slot_ns < 60 * JM_S; slot_ns *= 2) {
@@ -212,6 +219,7 @@ void jm_ledger_free(struct jm_ledger *ledger) {
     for (size_t i = 0; i < ledger->cuts.count; i++) {
         free(ledger->cuts.at[i].past);
     }
+    free(ledger->whole.past);
     jm_array_free(&ledger->schedule);
     jm_array_free(&ledger->phases);
     jm_array_free(&ledger->names);

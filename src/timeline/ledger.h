@@ -58,12 +58,17 @@ struct jm_ledger {
     JM_ARRAY(struct jm_phase_entry) phases;
     JM_ARRAY(struct jm_name_entry) names;
     JM_ARRAY(struct jm_cut) cuts;
+    struct jm_phase_entry whole; /* see jm_ledger_bound_whole(); its span ends at 0 until then */
     size_t ended_kept, stay_count, meter_count;
     int64_t latest_ns, blurred_ns;
 };
 
 /* A mark that makes no sense is passed over. False when memory is short. */
 bool jm_ledger_mark(struct jm_ledger *ledger, const struct jm_mark *mark);
+
+/* The first call starts `whole` and the second ends it: a stretch of any length that, unlike a phase, has no
+ * name and changes no state. False when memory is short. */
+bool jm_ledger_bound_whole(struct jm_ledger *ledger, int64_t at_ns);
 
 /* Call it before anything else. */
 bool jm_ledger_start(struct jm_ledger *ledger);
