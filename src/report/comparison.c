@@ -59,7 +59,7 @@ static const char *headline_of(const json_t *commands, size_t index) {
     return report_text(json_object_get(json_array_get(commands, index), "vs_baseline"), "headline");
 }
 
-static struct report_line least_energy_of(const json_t *least) {
+struct report_line report_least_energy(const json_t *least) {
     struct report_line line;
     jm_format_text(line.text, sizeof line.text, "%s used least energy at the %g%% power limit",
                    report_text(least, "name"), report_number(least, "limit_pct"));
@@ -125,7 +125,8 @@ void report_comparison_ending(FILE *out, const json_t *comparison, size_t width,
     const struct report_line idle = idle_of(comparison);
     for (size_t i = 0; i < json_array_size(least); i++) {
         fputs(i == 0 ? "\n" : "", out);
-        write_sentence(out, report_printable(least_energy_of(json_array_get(least, i)).text).text, in_colour);
+        write_sentence(out, report_printable(report_least_energy(json_array_get(least, i)).text).text,
+                       in_colour);
     }
     fputs(in_colour ? "\n" TABLE_FAINT : "\n", out);
     report_paragraph(out, "", 0, width, LEGEND);
@@ -170,7 +171,7 @@ bool report_comparison_markdown(FILE *out, const json_t *comparison) {
         }
     }
     for (size_t i = 0; i < json_array_size(least); i++) {
-        write_markdown_line(out, "**", least_energy_of(json_array_get(least, i)).text, "**\n\n");
+        write_markdown_line(out, "**", report_least_energy(json_array_get(least, i)).text, "**\n\n");
     }
     write_markdown_line(out, "Devices: ", report_hardware(json_object_get(run, "meters")).text, ". ");
     write_markdown_line(out, "Runs were interleaved in the order ", report_text(comparison, "order"), ". ");

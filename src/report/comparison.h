@@ -27,6 +27,9 @@ struct report_line report_settings(double limit_pct, double locked_mhz);
 /* "2x NVIDIA H100 80GB HBM3, CPU package 0", from the meters of a result or a status. */
 struct report_line report_hardware(const json_t *meters);
 
+/* The sentence for an entry of "least_energy". */
+struct report_line report_least_energy(const json_t *least);
+
 /* The first run of all, or NULL. */
 const json_t *report_first_run(const json_t *comparison);
 
