@@ -30,6 +30,7 @@ def isolated_environment(monkeypatch, tmp_path_factory):
         if name.startswith(FOREIGN_PREFIXES) or name in FOREIGN_NAMES:
             monkeypatch.delenv(name)
     monkeypatch.setenv("JOULEMARK_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("JOULEMARK_AGENT_URL", "off")
 
 
 @pytest.fixture(scope="session")

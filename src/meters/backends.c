@@ -16,6 +16,7 @@ static jm_status (*const GPU_BACKENDS[])(const struct jm_meter_request *, struct
 static jm_status (*const CPU_BACKENDS[])(struct jm_found *) = {
 #ifdef __linux__
     jm_find_rapl,
+    jm_find_agent,
 #endif
     NULL,
 };
@@ -37,6 +38,16 @@ static bool counts_any(const struct jm_found *found) {
     return false;
 }
 
+/* A way that gave nothing may still have been asked for by name, and the user must hear of that. */
+static bool keep_warnings(const struct jm_found *from, struct jm_found *to) {
+    bool stored = true;
+    for (size_t i = 0; i < from->notices.count; i++) {
+        stored &= from->notices.at[i].weight != JM_NOTICE_WARNING ||
+                  jm_array_push(&to->notices, from->notices.at[i]);
+    }
+    return stored;
+}
+
 jm_status jm_find_cpus(struct jm_found *found) {
     struct jm_found best = {0};
     jm_status status = JM_OK;
@@ -47,6 +58,7 @@ jm_status jm_find_cpus(struct jm_found *found) {
             jm_found_free(&best);
             best = next;
         } else {
+            status = keep_warnings(&next, &best) ? status : jm_fail_memory();
             jm_found_free(&next);
         }
     }

@@ -9,4 +9,7 @@ jm_status jm_find_nvidia(const struct jm_meter_request *request, struct jm_found
 
 jm_status jm_find_rapl(struct jm_found *found);
 
+/* RAPL as an agent on this machine hands it out, where this user may not read it. */
+jm_status jm_find_agent(struct jm_found *found);
+
 #endif

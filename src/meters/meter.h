@@ -33,6 +33,18 @@ struct jm_ring_sample {
     double watts;
 };
 
+enum { JM_MOST_DATED = 128 };
+
+/* Readings of a coarse counter, which chooses for itself when it is read. */
+struct jm_dated {
+    struct jm_dated_energy {
+        int64_t at_ns;
+        uint64_t energy_uj;
+    } at[JM_MOST_DATED]; /* those not given before, oldest first */
+    size_t count;
+    int64_t due_ns; /* when to ask again; set after a failure too */
+};
+
 enum jm_permission { JM_PERMISSION_UNKNOWN, JM_PERMITTED, JM_NEEDS_ROOT, JM_NOT_SUPPORTED };
 
 struct jm_controls {
@@ -46,6 +58,8 @@ struct jm_meter;
  * failure the output is left alone. */
 struct jm_meter_ops {
     enum jm_read (*read_counter)(struct jm_meter *meter, uint64_t *energy_uj);
+    /* In its place where facts.coarse_uj is set. gap_ns is how often news is wanted. */
+    enum jm_read (*read_dated)(struct jm_meter *meter, int64_t gap_ns, struct jm_dated *dated);
     /* Never disturbs the counter. */
     enum jm_read (*read_power)(struct jm_meter *meter, double *watts);
     /* Disturbs a fragile counter. */

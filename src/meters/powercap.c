@@ -136,7 +136,8 @@ static jm_status add_zone(const struct jm_zones *zones, const struct die_place *
 static jm_status explain_forbidden(const char *subject, struct jm_found *found) {
     return jm_found_notice(
         found, JM_NOTICE_UNMEASURED, "rapl_forbidden", subject,
-        "run `sudo chmod a+r /sys/class/powercap/*/energy_uj` (it lasts until reboot), or "
+        "start `joulemark agent` as root, or run `sudo chmod a+r /sys/class/powercap/*/energy_uj` (it lasts "
+        "until reboot), or "
         "`sudo sysctl kernel.perf_event_paranoid=0`, or run as root",
         "permission to read RAPL's energy_uj is denied; Linux keeps it for root since 5.10");
 }

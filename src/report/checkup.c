@@ -34,6 +34,7 @@ JM_PRINTF(3, 4) static void row(const struct page *page, const char *label, cons
 static const char *in_words(const char *word) {
     static const char *const words[][2] = {
         {"counter", "energy counter"},
+        {"agent_counter", "energy counter, read through the agent, which makes it coarse"},
         {"power_ring", "power, integrated from the driver's samples"},
         {"power", "power, polled and integrated"},
         {"anchored_ring", "energy counter, read sparingly, with the driver's power samples in between"},

@@ -62,6 +62,9 @@ static jm_status refuse_without_meters(struct jm_session *session, const struct 
 static jm_status find_meters(struct jm_session *session, const struct jm_options *options) {
     struct jm_found found;
     jm_status status = jm_discover(&options->request, &found);
+    if (status == JM_OK && options->adapt_meters != NULL) {
+        status = options->adapt_meters(&found, options->adapt_context);
+    }
     if (status != JM_OK) {
         jm_found_free(&found);
         return status;

@@ -19,6 +19,9 @@ struct jm_options {
     struct jm_tariff tariff;
     char record_path[4096];
     bool trace;
+    /* For the agent, which changes the meters that were found before any is read. May be NULL. */
+    jm_status (*adapt_meters)(struct jm_found *found, void *context);
+    void *adapt_context;
     bool is_onlooker; /* as top is: it reports no energy, so it shares a card with nobody */
 };
 

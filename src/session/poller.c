@@ -227,11 +227,20 @@ static int64_t ready_ns(const struct jm_poller *poller, int64_t now_ns) {
     return poller->anchor_ns != 0 || now_ns - poller->started_ns >= 2 * USUAL_GAP_NS ? now_ns : 0;
 }
 
+void jm_poller_set_interval(struct jm_poller *poller, int64_t interval_ns) {
+    const int64_t before_ns = poller->interval_ns;
+    poller->interval_ns = jm_max_ns(jm_min_ns(interval_ns, LONGEST_GAP_NS), HURRIED_GAP_NS + 1);
+    if (poller->interval_ns < before_ns) {
+        poller->power_due_ns = poller->ring_due_ns = jm_now_ns();
+        poller->counter_due_ns = is_sturdy(poller) ? poller->power_due_ns : JM_NEVER;
+    }
+}
+
 void jm_poller_start(struct jm_poller *poller, struct jm_meter *card, int64_t interval_ns,
                      struct jm_sink sink) {
     *poller = (struct jm_poller){.card = card, .sink = sink, .finding = jm_find_fragility(card)};
     const int64_t now_ns = jm_now_ns();
-    poller->interval_ns = jm_max_ns(jm_min_ns(interval_ns, LONGEST_GAP_NS), HURRIED_GAP_NS + 1);
+    jm_poller_set_interval(poller, interval_ns);
     poller->started_ns = now_ns;
     poller->dither = (uint64_t)now_ns;
     jm_step_watch_start(&poller->steps, now_ns, poller->finding.verdict.period_ns);

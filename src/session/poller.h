@@ -44,6 +44,9 @@ struct jm_poller {
 void jm_poller_start(struct jm_poller *poller, struct jm_meter *card, int64_t interval_ns,
                      struct jm_sink sink);
 
+/* A shorter one starts with a read at once, which parts the time before from the time after. */
+void jm_poller_set_interval(struct jm_poller *poller, int64_t interval_ns);
+
 /* Makes the reads that are due, and returns when the next are. wanted_ns is 0, or the instant up to which
  * someone is waiting for final figures. */
 int64_t jm_poller_step(struct jm_poller *poller, int64_t wanted_ns);

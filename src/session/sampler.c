@@ -15,6 +15,7 @@ struct jm_sampler *jm_sampler_new(int64_t interval_ns, bool examines) {
         jm_monitor_init(&sampler->news);
         jm_monitor_init(&sampler->orders);
         jm_monitor_init(&sampler->fast_lock);
+        jm_monitor_init(&sampler->coarse_lock);
     }
     return sampler;
 }
@@ -27,6 +28,8 @@ static void unlock_and_free_if_unused(struct jm_sampler *sampler) {
         jm_monitor_destroy(&sampler->news);
         jm_monitor_destroy(&sampler->orders);
         jm_monitor_destroy(&sampler->fast_lock);
+        jm_monitor_destroy(&sampler->coarse_lock);
+        jm_array_free(&sampler->coarse_meters);
         jm_array_free(&sampler->readings);
         jm_array_free(&sampler->meters);
         jm_array_free(&sampler->fast_meters);
@@ -57,6 +60,9 @@ bool jm_sampler_add(struct jm_sampler *sampler, struct jm_meter *meter) {
         meter->ops->close(meter);
         return false;
     }
+    if (meter->info.facts.coarse_uj > 0) {
+        return jm_sampler_add_coarse(sampler, meter, number);
+    }
     return meter->info.facts.fast_period_ns > 0 ? jm_sampler_add_fast(sampler, meter, number)
                                                 : jm_sampler_add_card(sampler, meter, number);
 }
@@ -77,7 +83,7 @@ void jm_sampler_await_orders(struct jm_sampler *sampler, struct jm_orders *order
     while (sampler->order_count == orders->count && jm_wait_until(&sampler->orders, until_ns)) {
     }
     *orders = (struct jm_orders){sampler->order_count, sampler->hurried_by > 0 ? sampler->wanted_ns : 0,
-                                 sampler->is_stopping};
+                                 sampler->is_stopping, sampler->ordered_interval_ns};
     jm_unlock(&sampler->orders);
 }
 
@@ -141,6 +147,13 @@ void jm_sampler_hurry(struct jm_sampler *sampler, int64_t wanted_ns) {
 
 void jm_sampler_relax(struct jm_sampler *sampler) {
     give_orders(sampler, -1, 0, false);
+}
+
+void jm_sampler_set_interval(struct jm_sampler *sampler, int64_t interval_ns) {
+    jm_lock(&sampler->orders);
+    sampler->ordered_interval_ns = interval_ns;
+    jm_unlock(&sampler->orders);
+    give_orders(sampler, 0, 0, false);
 }
 
 static bool is_hung(const struct jm_sampled_meter *meter) {

@@ -45,6 +45,9 @@ uint64_t jm_sampler_collect(struct jm_sampler *sampler, jm_readings *readings);
 void jm_sampler_hurry(struct jm_sampler *sampler, int64_t wanted_ns);
 void jm_sampler_relax(struct jm_sampler *sampler);
 
+/* Changes how often the cards are read. */
+void jm_sampler_set_interval(struct jm_sampler *sampler, int64_t interval_ns);
+
 /* Whether a fragile card that still answers has yet to get its closing anchor. */
 bool jm_sampler_owes_anchor(struct jm_sampler *sampler, int64_t wanted_ns);
 

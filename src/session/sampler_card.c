@@ -47,6 +47,9 @@ static void *watch_card(void *argument) {
     struct jm_poller poller;
     jm_poller_start(&poller, card, sampler->interval_ns, (struct jm_sink){take, thread});
     for (struct jm_orders orders = {0}; !orders.is_stopping;) {
+        if (orders.interval_ns != 0) {
+            jm_poller_set_interval(&poller, orders.interval_ns);
+        }
         const int64_t due_ns = jm_poller_step(&poller, orders.wanted_ns);
         publish(thread, &poller);
         jm_sampler_await_orders(sampler, &orders, due_ns);

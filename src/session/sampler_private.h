@@ -33,8 +33,11 @@ struct jm_sampler {
     struct jm_monitor orders;
     uint64_t order_count;
     int hurried_by;
-    int64_t wanted_ns;
+    int64_t wanted_ns, ordered_interval_ns;
     bool is_stopping;
+
+    struct jm_monitor coarse_lock;
+    JM_ARRAY(struct jm_fast_meter) coarse_meters;
 
     /* Held across the reads, so that the readings come in order. */
     struct jm_monitor fast_lock;
@@ -49,6 +52,7 @@ struct jm_orders {
     uint64_t count;
     int64_t wanted_ns; /* 0: no hurry */
     bool is_stopping;
+    int64_t interval_ns; /* 0: as at the start */
 };
 
 /* Waits until the instant, or for new orders. */
@@ -64,5 +68,6 @@ void jm_sampler_thread_ends(struct jm_sampler *sampler);
 /* Each takes the meter over, even on failure. */
 bool jm_sampler_add_card(struct jm_sampler *sampler, struct jm_meter *card, size_t number);
 bool jm_sampler_add_fast(struct jm_sampler *sampler, struct jm_meter *meter, size_t number);
+bool jm_sampler_add_coarse(struct jm_sampler *sampler, struct jm_meter *meter, size_t number);
 
 #endif

@@ -7,7 +7,7 @@ static const int64_t FOLD_EVERY_NS = 20 * JM_S;
 static const int64_t UNFOLDED_NS = 16 * JM_S;
 static const int64_t CONTEXT_NS = 4 * JM_S; /* readings kept from before the fold, for the fit */
 static const int64_t PATIENCE_NS = 5 * JM_S;
-enum { MOST_LEDGER_ITEMS = 1 << 18, MOST_TICKS = 8192 };
+enum { ITEMS_PER_KEPT_PHASE = 4, MOST_TICKS = 8192 };
 
 static void add_to(struct jm_timeline *timeline, struct jm_past **past) {
     timeline->ran_out_of_memory |= !jm_past_add(past, timeline->scratch, timeline->meters.count);
@@ -151,13 +151,14 @@ void jm_timeline_mark(struct jm_timeline *timeline, const struct jm_mark *mark) 
     struct jm_ledger *ledger = &timeline->ledger;
     timeline->ran_out_of_memory |= !jm_ledger_mark(ledger, mark);
     timeline->now_ns = jm_max_ns(timeline->now_ns, mark->at_ns);
-    if (jm_ledger_size(ledger) < MOST_LEDGER_ITEMS) {
+    const size_t most_items = ITEMS_PER_KEPT_PHASE * ledger->most_kept;
+    if (jm_ledger_size(ledger) < most_items) {
         return;
     }
     /* Blurred time is already compact, so only a fold through mostly unblurred time makes room. */
     const int64_t middle_ns = ledger->schedule.at[ledger->schedule.count / 2].start_ns;
-    if (!fold_early(timeline, middle_ns) || jm_ledger_size(ledger) > (size_t)MOST_LEDGER_ITEMS / 8 * 7) {
-        jm_ledger_blur(ledger, MOST_LEDGER_ITEMS / 2);
+    if (!fold_early(timeline, middle_ns) || jm_ledger_size(ledger) > most_items / 8 * 7) {
+        jm_ledger_blur(ledger, most_items / 2);
         jm_timeline_forget_fits(timeline);
     }
 }

@@ -4,7 +4,6 @@
 
 #include "timeline/search.h"
 
-enum { KEPT_AFTER_EVICTION = JM_KEPT_PHASES / 4 * 3 };
 static const double LENGTH_CLASSES_PER_DOUBLING = 2.4;
 
 struct jm_past *jm_past_new(size_t meter_count) {
@@ -26,6 +25,7 @@ bool jm_past_add(struct jm_past **sum, const struct jm_past *later, size_t meter
 }
 
 bool jm_ledger_start(struct jm_ledger *ledger) {
+    ledger->most_kept = JM_KEPT_PHASES;
     return jm_array_push(&ledger->schedule, (struct jm_segment){-JM_NEVER, 0});
 }
 
@@ -62,7 +62,7 @@ static size_t kept_under(const struct jm_ledger *ledger, uint64_t quota) {
 static void evict(struct jm_ledger *ledger) {
     uint64_t quota = 0;
     for (uint64_t step = JM_KEPT_PHASES; step > 0; step /= 2) {
-        quota += kept_under(ledger, quota + step) <= KEPT_AFTER_EVICTION ? step : 0;
+        quota += kept_under(ledger, quota + step) <= ledger->most_kept / 4 * 3 ? step : 0;
     }
     size_t kept = 0;
     for (size_t i = 0; i < ledger->phases.count; i++) {
@@ -147,7 +147,7 @@ static bool end(struct jm_ledger *ledger, const struct jm_mark *mark) {
     const bool stored = add_stay(ledger, name);
     const bool switched = --name->open > 0 || start_segment(ledger, name->state);
     /* If the last round spared many, the next waits for as many new phases as it would have dropped. */
-    if (++ledger->ended_kept > JM_KEPT_PHASES && ledger->ended_kept % (JM_KEPT_PHASES / 4) == 1) {
+    if (++ledger->ended_kept > ledger->most_kept && ledger->ended_kept % (ledger->most_kept / 4) == 1) {
         evict(ledger);
     }
     return stored && switched;

@@ -63,6 +63,10 @@ static double seen_period_s(const struct jm_counter *counter) {
 
 static void describe_fast(struct jm_sensor *sensor, const struct jm_track *track) {
     const struct jm_sensor_facts *facts = &track->facts;
+    if (facts->coarse_uj > 0) {
+        sensor->edge_sd_s = MOMENT_S;
+        return;
+    }
     sensor->is_exact = true;
     sensor->scale_sd = facts->model_error / JM_Z95;
     if (facts->model_error > 0) {
@@ -150,7 +154,9 @@ static bool add_look(struct jm_series *series, const struct jm_track *track, str
     const double watts = energy_j / jm_seconds(span.to_ns - span.from_ns);
     /* Nothing tells whether a counter that stalled has caught up. */
     const uint16_t stalled = flags & JM_FLAG_STUCK ? JM_FLAG_STUCK | JM_FLAG_UNMEASURED : 0;
-    if (!jm_array_push(&series->looks, (struct jm_look){span.from_ns, span.to_ns, watts, 0, stalled})) {
+    /* Each end is rounded. */
+    const float doubt_j = (float)((double)track->facts.coarse_uj / 1e6 / sqrt(6));
+    if (!jm_array_push(&series->looks, (struct jm_look){span.from_ns, span.to_ns, watts, doubt_j, stalled})) {
         return false;
     }
     spread_late_energy(series);
@@ -209,6 +215,10 @@ bool jm_series_from_counter(struct jm_series *series, const struct jm_track *tra
                             const struct jm_counter *counter) {
     const bool estimate = track->facts.model_error > 0;
     series->method = estimate ? JM_METHOD_ESTIMATE : JM_METHOD_COUNTER;
+    const bool is_coarse = track->facts.coarse_uj > 0;
+    if (is_coarse) {
+        series->method = track->facts.is_from_agent ? JM_METHOD_AGENT_COUNTER : JM_METHOD_COARSE_COUNTER;
+    }
     describe(&series->sensor, track, counter);
     const struct line line = straighten(counter);
     const struct jm_tick *from = NULL;
@@ -226,10 +236,10 @@ bool jm_series_from_counter(struct jm_series *series, const struct jm_track *tra
         from = tick;
         flags = 0;
     }
-    if (series->sensor.is_exact && !estimate) {
+    if ((series->sensor.is_exact || is_coarse) && !estimate) {
         flag_rests(series, counter->ever_moved);
     }
-    if (!series->sensor.is_exact && jm_counter_is_stalled(counter)) {
+    if (!series->sensor.is_exact && !is_coarse && jm_counter_is_stalled(counter)) {
         series->flags |= JM_FLAG_STUCK;
     }
     return true;

@@ -95,8 +95,9 @@ static void disown_dead_counters(struct jm_timeline *timeline, int64_t length_ns
     for (size_t i = 0; i < timeline->meters.count; i++) {
         struct jm_tally *tally = &timeline->scratch->meters[i];
         const struct jm_track *track = &timeline->meters.at[i].model.track;
-        if (tally->method == JM_METHOD_COUNTER && track->facts.fast_period_ns > 0 &&
-            !track->counter.ever_moved && (is_all_dead || tally->flags & JM_FLAG_STUCK)) {
+        if (tally->method != JM_METHOD_NONE && track->facts.model_error == 0 &&
+            track->facts.fast_period_ns > 0 && !track->counter.ever_moved &&
+            (is_all_dead || tally->flags & JM_FLAG_STUCK)) {
             tally->flags |= JM_FLAG_STUCK | JM_FLAG_UNMEASURED;
             tally->method = JM_METHOD_NONE;
         }

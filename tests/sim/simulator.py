@@ -199,6 +199,7 @@ class Machine:
             "LD_LIBRARY_PATH": str(SIM_DIR / "basic" if basic else SIM_DIR),
             "JOULEMARK_SYSFS": str(self.sysfs),
             "JOULEMARK_HOME": str(self.home),
+            "JOULEMARK_AGENT_URL": "off",
         }
         self._handle: int | None = None
         try:

@@ -20,7 +20,7 @@ int scratch_open(void **state) {
         return -1;
     }
     return setenv("JOULEMARK_SYSFS", root, 1) | setenv("JOULEMARK_HOME", root, 1) |
-           unsetenv("JOULEMARK_PROCFS");
+           setenv("JOULEMARK_AGENT_URL", "off", 1) | unsetenv("JOULEMARK_PROCFS");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
