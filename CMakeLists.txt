@@ -24,21 +24,25 @@ if(JM_SANITIZE)
   add_link_options(-fsanitize=${JM_SANITIZE})
 endif()
 
-find_package(Threads REQUIRED)
 # Linked statically, so that one copied file measures on a cluster node.
 find_library(JANSSON NAMES libjansson.a jansson)
 if(NOT JANSSON)
-  message(FATAL_ERROR "Jansson is missing: install libjansson-dev")
+  message(FATAL_ERROR "Jansson is missing: install libjansson-dev, or jansson from Homebrew or MSYS2")
+endif()
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+
+if(APPLE OR WIN32)
+  include(cmake/port.cmake)
+  return()
 endif()
 
+find_package(Threads REQUIRED)
 file(GLOB library_sources CONFIGURE_DEPENDS
-  src/base/*.c src/platform/*.c src/meters/*.c src/stats/*.c src/timeline/*.c src/session/*.c
+  src/base/*.c src/platform/*.c src/platform/linux/*.c
+  src/meters/*.c src/meters/linux/*.c src/stats/*.c src/timeline/*.c src/session/*.c
   src/compare/*.c src/profile/*.c)
-if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  file(GLOB linux_meters CONFIGURE_DEPENDS src/meters/linux/*.c)
-endif()
-add_library(joulemark_objects OBJECT ${library_sources} ${linux_meters})
-target_include_directories(joulemark_objects PUBLIC include src)
+add_library(joulemark_objects OBJECT ${library_sources})
+target_include_directories(joulemark_objects PUBLIC include src ${JANSSON_INCLUDE_DIR})
 target_link_libraries(joulemark_objects PUBLIC ${JANSSON} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(joulemark_static STATIC)

@@ -3,7 +3,12 @@
 
 #include "joulemark.h"
 
+/* To MinGW, "printf" is Microsoft's, which we do not use. */
+#ifdef __MINGW32__
+#define JM_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#else
 #define JM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#endif
 
 /* Sets the text of jm_last_error(), which may itself be an argument. */
 void jm_set_error(const char *format, ...) JM_PRINTF(1, 2);

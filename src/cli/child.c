@@ -4,16 +4,17 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
+#include "platform/process.h"
 
 void cli_children_prepare(char **process_argv) {
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    jm_adopt_orphans();
     cli_witness_start(process_argv);
 }
 
@@ -33,6 +34,9 @@ static _Noreturn void become(const char *path, char **argv, const struct cli_chi
     }
     if (setup != NULL && setup->last_step != NULL) {
         setup->last_step(setup);
+    }
+    if (setup != NULL && setup->ends_with_us) {
+        jm_end_with_parent();
     }
     cli_signals_restore();
     execve(path, argv, setup != NULL && setup->environment != NULL ? setup->environment : environ);
@@ -147,6 +151,22 @@ void cli_child_wait(struct cli_child *child) {
     while (!cli_child_attend(child)) {
         poll(&(struct pollfd){.fd = cli_signals_descriptor(), .events = POLLIN}, 1, -1);
     }
+}
+
+void cli_child_kill(const struct cli_child *child) {
+    kill(child->pid, SIGKILL);
+}
+
+int cli_child_signal(const struct cli_child *child) {
+    const int status = child->wait_status;
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+double cli_children_cpu_s(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 int cli_child_exit_code(const struct cli_child *child) {

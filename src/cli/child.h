@@ -19,6 +19,7 @@ struct cli_child_setup {
     char **environment; /* or NULL */
     /* Runs just before exec, in our memory: system calls only. Or NULL. */
     void (*last_step)(const struct cli_child_setup *setup);
+    bool ends_with_us; /* where the system can see to that */
 };
 
 /* Call it once, before any thread exists. Orphans of the command then come to us, and their CPU time too. */
@@ -36,6 +37,14 @@ int cli_child_spawn(struct cli_child *child, const struct cli_program *program,
 bool cli_child_attend(struct cli_child *child);
 
 void cli_child_wait(struct cli_child *child);
+
+void cli_child_kill(const struct cli_child *child);
+
+/* The signal that ended it, or 0. */
+int cli_child_signal(const struct cli_child *child);
+
+/* Of the children that have ended, and their descendants. */
+double cli_children_cpu_s(void);
 
 /* As a shell gives it: 128 plus the number for death by a signal. */
 int cli_child_exit_code(const struct cli_child *child);

@@ -1,25 +1,18 @@
 #include "cli/console.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "platform/streams.h"
 
 #define WIDEST_TEXT 100
 
 void cli_console_start(void) {
-    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
-        if (fcntl(descriptor, F_GETFD) < 0) {
-            /* It gets the lowest free number. Read-only, so that writes fail as they would have. */
-            (void)open("/dev/null", O_RDONLY | O_CLOEXEC);
-        }
-    }
+    jm_streams_prepare();
 }
 
 void cli_say(const char *format, ...) {
@@ -36,12 +29,10 @@ void cli_say(const char *format, ...) {
 
 bool cli_write(int descriptor, const char *bytes, size_t length) {
     while (length > 0) {
-        const ssize_t count = write(descriptor, bytes, length);
+        const ssize_t count = jm_stream_write(descriptor, bytes, length);
         if (count >= 0) {
             bytes += count;
             length -= (size_t)count;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             return false;
         }
@@ -62,9 +53,9 @@ bool cli_print(const char *bytes, size_t length) {
 }
 
 struct cli_screen cli_screen_size(void) {
-    struct winsize size = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    return (struct cli_screen){size.ws_col, size.ws_row};
+    struct cli_screen screen;
+    jm_terminal_size(STDOUT_FILENO, &screen.columns, &screen.rows);
+    return screen;
 }
 
 size_t cli_text_width(void) {
@@ -74,15 +65,14 @@ size_t cli_text_width(void) {
 
 bool cli_draft_open(struct cli_draft *draft) {
     *draft = (struct cli_draft){0};
-    draft->stream = open_memstream(&draft->text, &draft->length);
+    draft->stream = jm_memory_stream_open(&draft->text, &draft->length);
     return draft->stream != NULL || cli_refuse("out of memory");
 }
 
 bool cli_draft_close(struct cli_draft *draft) {
-    const bool whole = !ferror(draft->stream);
-    const bool closed = fclose(draft->stream) == 0;
+    const bool is_whole = jm_memory_stream_close(draft->stream, &draft->text, &draft->length);
     draft->stream = NULL;
-    return (whole && closed) || cli_refuse("out of memory");
+    return is_whole || cli_refuse("out of memory");
 }
 
 bool cli_draft_print(struct cli_draft *draft) {

@@ -1,40 +1,36 @@
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/signals.h"
 #include "cli/spelling.h"
 #include "joulemark.h"
+#include "platform/system.h"
 #include "report/paragraph.h"
 
 #define SUMMARY_COLUMN 12
 
-#pragma weak cli_agent
-#pragma weak cli_jobs
-#pragma weak cli_merge
-#pragma weak cli_runs
-#pragma weak cli_report
-#pragma weak cli_serve
-#pragma weak cli_login
-#pragma weak cli_keys
+enum { MOST_GROUPS = 32, MOST_FLAGS = 256 };
 
-static const struct cli_command *const commands[] = {
-    &cli_run,    &cli_wrap,      &cli_compare, &cli_profile, &cli_diff,  &cli_matcha,
-    &cli_replay, &cli_calibrate, &cli_doctor,  &cli_top,     &cli_agent, &cli_jobs,
-    &cli_merge,  &cli_runs,      &cli_report,  &cli_serve,   &cli_login, &cli_keys};
+static bool is_among(const char *const *names, const char *name) {
+    while (*names != NULL && strcmp(*names, name) != 0) {
+        names++;
+    }
+    return *names != NULL;
+}
 
 static void print_overview(FILE *out) {
     fputs("Usage: joulemark SUBCOMMAND [options]\n\n"
           "Tells you how many joules your work used, with an error bar.\n\n"
           "Subcommands:\n",
           out);
-    for (size_t i = 0; i < JM_COUNT_OF(commands); i++) {
-        if (commands[i] == NULL) {
+    for (size_t i = 0; i < cli_command_count; i++) {
+        if (cli_commands[i] == NULL) {
             continue;
         }
         char label[32];
-        snprintf(label, sizeof label, "  %s", commands[i]->name);
-        report_paragraph(out, label, SUMMARY_COLUMN, cli_text_width(), commands[i]->summary);
+        snprintf(label, sizeof label, "  %s", cli_commands[i]->name);
+        report_paragraph(out, label, SUMMARY_COLUMN, cli_text_width(), cli_commands[i]->summary);
     }
     fprintf(out,
             "\nOptions:\n"
@@ -44,6 +40,30 @@ static void print_overview(FILE *out) {
             cli_run.examples[0]);
 }
 
+/* Without the flags that this system lacks, and the groups that they leave empty. */
+static void print_own_help(FILE *out, const struct cli_command *command) {
+    struct cli_group groups[MOST_GROUPS] = {0};
+    struct cli_flag flags[MOST_FLAGS + MOST_GROUPS] = {0};
+    size_t group_count = 0, flag_count = 0;
+    for (const struct cli_group *group = command->groups;
+         group->title != NULL && group_count + 1 < MOST_GROUPS; group++) {
+        const size_t first = flag_count;
+        for (const struct cli_flag *flag = group->flags; flag->name != NULL && flag_count < MOST_FLAGS;
+             flag++) {
+            if (!is_among(cli_lacking_flags, flag->name)) {
+                flags[flag_count++] = *flag;
+            }
+        }
+        if (flag_count > first) {
+            groups[group_count++] = (struct cli_group){group->title, &flags[first]};
+            flag_count++;
+        }
+    }
+    struct cli_command shown = *command;
+    shown.groups = groups;
+    cli_print_help(out, &shown, cli_text_width());
+}
+
 /* NULL gives the overview. */
 static int print_help(const struct cli_command *command) {
     struct cli_draft draft;
@@ -51,7 +71,7 @@ static int print_help(const struct cli_command *command) {
         return CLI_EXIT_FAILURE;
     }
     if (command != NULL) {
-        cli_print_help(draft.stream, command, cli_text_width());
+        print_own_help(draft.stream, command);
     } else {
         print_overview(draft.stream);
     }
@@ -78,16 +98,19 @@ static void complain_about_flag(const char *word) {
 /* NULL comes with a message. */
 static const struct cli_command *find_command(const char *word) {
     struct cli_guess guess = {.typed = word};
-    for (size_t i = 0; i < JM_COUNT_OF(commands); i++) {
-        if (commands[i] == NULL) {
+    for (size_t i = 0; i < cli_command_count; i++) {
+        if (cli_commands[i] == NULL) {
             continue;
         }
-        if (strcmp(word, commands[i]->name) == 0) {
-            return commands[i];
+        if (strcmp(word, cli_commands[i]->name) == 0) {
+            return cli_commands[i];
         }
-        cli_guess_consider(&guess, commands[i]->name);
+        cli_guess_consider(&guess, cli_commands[i]->name);
     }
-    if (word[0] == '-') {
+    if (is_among(cli_lacking_commands, word)) {
+        cli_say("'%s' is not available on %s; use it on Linux, or see joulemark --help", word,
+                jm_system.name);
+    } else if (word[0] == '-') {
         complain_about_flag(word);
     } else if (guess.best != NULL) {
         cli_say("there is no subcommand '%s'; did you mean %s?", word, guess.best);
@@ -96,6 +119,17 @@ static const struct cli_command *find_command(const char *word) {
                 word, word);
     }
     return NULL;
+}
+
+static bool has_every_flag(const struct cli_args *args) {
+    for (size_t i = 0; i < args->given.count && !args->wants_help; i++) {
+        const char *name = args->given.at[i].flag->name;
+        if (is_among(cli_lacking_flags, name)) {
+            return cli_refuse("--%s is not available on %s; leave it out, or use it on Linux", name,
+                              jm_system.name);
+        }
+    }
+    return true;
 }
 
 static int dispatch(char **argv) {
@@ -113,7 +147,7 @@ static int dispatch(char **argv) {
     }
     struct cli_args args = {.process_argv = argv, .wants_help = help};
     int status = cli_usage_status(command);
-    if (help || cli_parse(command, argv + 2, &args)) {
+    if (help || (cli_parse(command, argv + 2, &args) && has_every_flag(&args))) {
         status = args.wants_help ? print_help(command) : command->main(&args);
     }
     cli_args_free(&args);

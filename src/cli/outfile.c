@@ -11,6 +11,7 @@
 #include "cluster/launch.h"
 #include "platform/clock.h"
 #include "platform/files.h"
+#include "platform/streams.h"
 
 #define MOST_LINKS 40
 
@@ -82,19 +83,13 @@ static int probe_creation(const char *path) {
     return error;
 }
 
-static bool same_inode(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* The standard stream that already writes there, as with /dev/stdout; else -1. */
 static int standard_stream_at(const char *path) {
-    struct stat file, stream;
     if (strcmp(path, "-") == 0) {
         return STDOUT_FILENO;
     }
     for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
-        if (stat(path, &file) == 0 && fstat(descriptor, &stream) == 0 && same_inode(&file, &stream) &&
-            (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY) {
+        if (jm_writes_to(descriptor, path)) {
             return descriptor;
         }
     }
@@ -154,7 +149,7 @@ static bool same_regular_file(const char *a, const char *b) {
     struct stat a_stat, b_stat;
     const bool a_exists = stat(a, &a_stat) == 0, b_exists = stat(b, &b_stat) == 0;
     if (a_exists || b_exists) {
-        return a_exists && b_exists && S_ISREG(a_stat.st_mode) && same_inode(&a_stat, &b_stat);
+        return a_exists && b_exists && S_ISREG(a_stat.st_mode) && jm_is_same_file(a, b);
     }
     char a_place[PATH_MAX], b_place[PATH_MAX];
     return future_place(a, a_place) && future_place(b, b_place) && strcmp(a_place, b_place) == 0;

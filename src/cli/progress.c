@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -12,6 +11,7 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "platform/clock.h"
+#include "platform/streams.h"
 #include "report/figure.h"
 
 #define FRAME_NS (200 * JM_MS)
@@ -21,7 +21,7 @@ enum { USUAL_COLUMNS = 80, WIDEST_LINE = 110, FIXED_COLUMNS = 19 };
 
 bool cli_is_terminal(int descriptor) {
     const char *kind = getenv("TERM");
-    return isatty(descriptor) && (kind == NULL || strcmp(kind, "dumb") != 0);
+    return jm_is_terminal(descriptor) && (kind == NULL || strcmp(kind, "dumb") != 0);
 }
 
 bool cli_wants_colour(int descriptor) {
@@ -65,9 +65,9 @@ static double steps_done(const struct cli_progress *progress, int64_t now_ns, do
 
 static void write_line(FILE *out, const struct cli_progress *progress, int64_t now_ns) {
     static const char *const spinner[] = {"⠇", "⠋", "⠙", "⠸", "⢰", "⣠", "⣄", "⡆"};
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    const size_t columns = size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS;
+    size_t columns = 0, rows = 0;
+    jm_terminal_size(STDERR_FILENO, &columns, &rows);
+    columns = columns > 0 ? columns : USUAL_COLUMNS;
     if (columns <= FIXED_COLUMNS) {
         return;
     }

@@ -1,17 +1,11 @@
 #include "cli/runner.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/runner_system.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
 #include "controls/caller.h"
@@ -27,17 +21,13 @@
 /* A card draws 20 to 30 W more for a second or two after work. */
 #define RAISED_IDLE_NS (3 * JM_S)
 
-enum { TAIL_LINES = 15, PIPE_BYTES = 65536 };
+enum { TAIL_LINES = 15 };
 
 bool cli_runner_open(struct cli_runner *runner, const struct cli_args *args) {
     cli_children_prepare(args->process_argv);
-    runner->nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (runner->nothing < 0 || pipe2(runner->output, O_CLOEXEC) != 0) {
+    if (!cli_runner_open_streams(runner)) {
         return cli_refuse("cannot set up the commands' streams: %s", strerror(errno));
     }
-    fcntl(runner->output[0], F_SETFL, O_NONBLOCK);
-    /* A command that runs as sudo's caller may open the pipe again, as /dev/stderr. */
-    fchmod(runner->output[1], 0622);
     runner->worked_ns = jm_now_ns();
     return cli_measure_open(&runner->measurement) && cli_children_catch_signals();
 }
@@ -51,43 +41,29 @@ static void keep_tail(struct cli_runner *runner, const char *bytes, size_t lengt
     runner->tail_length = kept + taken;
 }
 
-/* One read empties the pipe. */
 static void take_output(struct cli_runner *runner) {
-    char bytes[PIPE_BYTES];
-    const ssize_t length = read(runner->output[0], bytes, sizeof bytes);
+    char bytes[CLI_PIPE_BYTES];
+    const size_t length = cli_runner_read(runner, bytes);
     if (length > 0 && runner->is_quiet) {
-        keep_tail(runner, bytes, (size_t)length);
+        keep_tail(runner, bytes, length);
     } else if (length > 0) {
-        cli_progress_relay(&runner->progress, bytes, (size_t)length);
+        cli_progress_relay(&runner->progress, bytes, length);
     }
 }
 
 /* Returns at a signal, at output, or after that long. Without a bar to move, nothing else wakes us. */
 static void await_event(struct cli_runner *runner, int64_t until_ns) {
-    struct pollfd sources[] = {{.fd = cli_signals_descriptor(), .events = POLLIN},
-                               {.fd = runner->output[0], .events = POLLIN}};
     cli_progress_draw(&runner->progress);
     const int64_t longest_ns = runner->progress.is_enabled ? FRAME_MS * JM_MS : 60 * JM_S;
     const int64_t wait_ns = jm_max_ns(jm_min_ns(until_ns - jm_now_ns(), longest_ns), 0);
-    if (poll(sources, JM_COUNT_OF(sources), (int)((wait_ns + JM_MS - 1) / JM_MS)) > 0 && sources[1].revents) {
+    if (cli_runner_await(runner, (wait_ns + JM_MS - 1) / JM_MS)) {
         take_output(runner);
     }
 }
 
 /* Between commands. False once we are asked to end. */
 static bool attend_to_signals(struct cli_runner *runner) {
-    struct cli_signal event;
-    while (cli_signals_next(&event)) {
-        if (cli_signal_asks_to_end(event.number)) {
-            runner->interrupted_by = event.number;
-        } else if (event.number != SIGCHLD) {
-            cli_witness_saw(event);
-        }
-        if (event.number == SIGTSTP && !cli_signal_was_ignored(SIGTSTP)) {
-            cli_progress_clear(&runner->progress);
-            cli_signals_suspend();
-        }
-    }
+    cli_runner_take_signals(runner);
     return runner->interrupted_by == 0;
 }
 
@@ -102,19 +78,14 @@ bool cli_runner_pause(struct cli_runner *runner, double seconds) {
     return pause_until(runner, jm_now_ns() + jm_nanoseconds(seconds));
 }
 
-/* A run is of no use once nobody measures it. */
-static void end_with_us(const struct cli_child_setup *setup) {
-    (void)setup;
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
-
 static struct cli_child_setup setup_for(const struct cli_runner *runner) {
     /* Output for the bar's terminal has to pass through us, or the two would mix. */
     const bool is_relayed =
         runner->stdout_is_data || (runner->progress.is_enabled && cli_is_terminal(STDOUT_FILENO));
     const int out = runner->is_quiet ? runner->nothing : is_relayed ? runner->output[1] : -1;
+    /* A run is of no use once nobody measures it. */
     return (struct cli_child_setup){.streams = {runner->nothing, out, runner->output[1]},
-                                    .last_step = end_with_us};
+                                    .ends_with_us = true};
 }
 
 static void await_child(struct cli_runner *runner, struct cli_child *child) {
@@ -123,19 +94,12 @@ static void await_child(struct cli_runner *runner, struct cli_child *child) {
         if (child->interrupted_by != 0 && patience_ns == JM_NEVER) {
             patience_ns = jm_now_ns() + GRACE_NS;
         } else if (jm_now_ns() >= patience_ns) {
-            kill(child->pid, SIGKILL);
+            cli_child_kill(child);
             break;
         }
         await_event(runner, patience_ns);
     }
     runner->interrupted_by = child->interrupted_by;
-}
-
-static double children_cpu_s(void) {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 static void show_tail(struct cli_runner *runner) {
@@ -153,9 +117,9 @@ static bool report_failure(struct cli_runner *runner, const struct cli_child *ch
     const bool has_tail = runner->tail_length > 0;
     const char *lead_in = has_tail ? "; the end of its stderr:" : "";
     cli_progress_clear(&runner->progress);
-    if (WIFSIGNALED(child->wait_status)) {
-        cli_say("%s failed: it was ended by signal %d (%s)%s", name, WTERMSIG(child->wait_status),
-                strsignal(WTERMSIG(child->wait_status)), lead_in);
+    if (cli_child_signal(child) != 0) {
+        cli_say("%s failed: it was ended by signal %d (%s)%s", name, cli_child_signal(child),
+                strsignal(cli_child_signal(child)), lead_in);
     } else {
         cli_say("%s failed with exit status %d%s", name, cli_child_exit_code(child), lead_in);
     }
@@ -197,7 +161,7 @@ bool cli_runner_run(struct cli_runner *runner, const struct cli_program *program
     struct cli_child_setup setup;
     struct cli_child child = {0};
     jm_phase phase = 0;
-    const double cpu_before_s = children_cpu_s();
+    const double cpu_before_s = cli_children_cpu_s();
     if (!prepare_child(runner, &setup) || !cli_check(jm_phase_begin(session, name, &phase)) ||
         cli_child_spawn(&child, program, &setup) != 0) {
         return false;
@@ -210,7 +174,7 @@ bool cli_runner_run(struct cli_runner *runner, const struct cli_program *program
     }
     return result == NULL ||
            ((*result = cli_result(session, phase)) != NULL &&
-            json_object_set_new(*result, "cpu_time_s", json_real(children_cpu_s() - cpu_before_s)) == 0);
+            json_object_set_new(*result, "cpu_time_s", json_real(cli_children_cpu_s() - cpu_before_s)) == 0);
 }
 
 double cli_runner_hottest_c(struct cli_runner *runner) {

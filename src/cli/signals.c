@@ -5,12 +5,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "platform/process.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -20,15 +18,6 @@ static sigset_t inherited_mask, inherited_ignored, changed;
 static int events_out = -1;
 /* A handler and a pipe, not a signalfd: that would need the driver's own threads to block every signal. */
 static atomic_int events_in = -1;
-
-/* glibc takes this signal over with the first thread, and sigaction() will not touch it. What we inherited
- * is kept in the kernel's own layout, which need not be known. */
-#define GLIBC_SETXID_SIGNAL 33
-static long inherited_setxid[8];
-
-static void exchange_setxid_action(const long *action, long *previous) {
-    syscall(SYS_rt_sigaction, GLIBC_SETXID_SIGNAL, action, previous, (size_t)NSIG / 8);
-}
 
 static void set_plain_action(int number, void (*action)(int)) {
     sigaction(number, &(struct sigaction){.sa_handler = action}, NULL);
@@ -51,7 +40,7 @@ void cli_signals_start(void) {
             sigaddset(&inherited_ignored, number);
         }
     }
-    exchange_setxid_action(NULL, inherited_setxid);
+    jm_note_private_signals();
     sigaddset(&changed, SIGPIPE);
     sigaddset(&changed, SIGXFSZ);
     set_plain_action(SIGPIPE, SIG_IGN);
@@ -108,7 +97,7 @@ void cli_signals_restore(void) {
             set_plain_action(number, cli_signal_was_ignored(number) ? SIG_IGN : SIG_DFL);
         }
     }
-    exchange_setxid_action(inherited_setxid, NULL);
+    jm_restore_private_signals();
     sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
@@ -120,9 +109,8 @@ void cli_signals_suspend(void) {
 }
 
 void cli_die_by(int number) {
-    /* Our core could overwrite the command's. A core_pattern that is a pipe disregards the limit. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    prctl(PR_SET_DUMPABLE, 0);
+    /* Our core could overwrite the command's. */
+    jm_forbid_core_dump();
     set_plain_action(number, SIG_DFL);
     unblock(number);
     raise(number);

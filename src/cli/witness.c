@@ -1,10 +1,10 @@
 #include "cli/witness.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/clock.h"
+#include "platform/process.h"
 
 /* A scheduler signals a job's processes one by one. */
 #define GRACE_NS (20 * JM_MS)
@@ -33,20 +34,17 @@ void cli_take_another_name(char **process_argv, const char *name) {
         memset(*word, 0, strlen(*word));
     }
     jm_copy_text(process_argv[0], room, name);
-    prctl(PR_SET_NAME, name);
-    prctl(PR_SET_DUMPABLE, 0);
+    jm_rename_process(name);
+    jm_forbid_core_dump();
 }
 
 /* Its signals stay blocked, and so pending until it is asked. It ends when joulemark does. */
 static _Noreturn void stand_by(int socket) {
     struct cli_signal asked;
+    jm_keep_blocked_signals();
     while (recv(socket, &asked, sizeof asked, MSG_WAITALL) == (ssize_t)sizeof asked) {
-        sigset_t one;
-        siginfo_t info;
-        sigemptyset(&one);
-        sigaddset(&one, asked.number);
-        const bool saw = sigtimedwait(&one, &info, &(struct timespec){.tv_nsec = GRACE_NS}) == asked.number &&
-                         info.si_pid == asked.sender;
+        pid_t sender = 0;
+        const bool saw = jm_take_blocked_signal(asked.number, GRACE_NS, &sender) && sender == asked.sender;
         send(socket, &saw, sizeof saw, MSG_NOSIGNAL);
     }
     _exit(0);
@@ -54,7 +52,7 @@ static _Noreturn void stand_by(int socket) {
 
 void cli_witness_start(char **process_argv) {
     int ends[2];
-    if (channel >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    if (channel >= 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) {
         return;
     }
     sigset_t all, before;
@@ -78,6 +76,7 @@ void cli_witness_start(char **process_argv) {
     }
     witness_pid = pid;
     channel = ends[0];
+    fcntl(channel, F_SETFD, FD_CLOEXEC);
 }
 
 static bool ask(struct cli_signal event, bool *saw) {

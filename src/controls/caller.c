@@ -6,13 +6,13 @@
 #include <libgen.h>
 #include <pwd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "platform/paths.h"
+#include "platform/process.h"
 
 enum { HOME, USER, LOGNAME, VARIABLE_COUNT };
 static const char *const VARIABLE_NAMES[VARIABLE_COUNT] = {"HOME=", "USER=", "LOGNAME="};
@@ -102,16 +102,14 @@ bool controls_caller_find(void) {
     return caller.found;
 }
 
-/* This shares the command's memory, and libc's wrappers would change the ids of the command's threads. */
+/* This shares the command's memory. */
 static void become_caller(const struct cli_child_setup *setup) {
     static const char complaint[] =
         "joulemark: cannot run the command as the user who called sudo; --as-root runs it as root\n";
     if (caller.next_step != NULL) {
         caller.next_step(setup);
     }
-    if (syscall(SYS_setgroups, caller.groups.count, caller.groups.at) != 0 ||
-        syscall(SYS_setresgid, caller.gid, caller.gid, caller.gid) != 0 ||
-        syscall(SYS_setresuid, caller.uid, caller.uid, caller.uid) != 0) {
+    if (!jm_become_user(caller.uid, caller.gid, caller.groups.at, caller.groups.count)) {
         (void)!write(STDERR_FILENO, complaint, sizeof complaint - 1);
         _exit(CLI_EXIT_OWN_FAILURE);
     }
@@ -175,14 +173,14 @@ void controls_caller_expect(const char *path) {
 
 /* The caller's commands have run since, so a link at the path is never followed. */
 static void give(const char *path) {
-    const int descriptor = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    const int descriptor = jm_open_for_owner(path);
     struct stat file;
     if (descriptor < 0) {
         return;
     }
     if (fstat(descriptor, &file) == 0 && file.st_uid == 0 &&
         (S_ISDIR(file.st_mode) || (S_ISREG(file.st_mode) && file.st_nlink == 1)) &&
-        fchownat(descriptor, "", caller.uid, caller.gid, AT_EMPTY_PATH) != 0) {
+        !jm_change_owner(descriptor, caller.uid, caller.gid)) {
         cli_say("warning: '%s' stays root's: %s", path, strerror(errno));
     }
     close(descriptor);

@@ -176,11 +176,3 @@ void jm_descendants_refresh(struct jm_descendants *tree) {
         read_own_clock(&tree->list.at[i]);
     }
 }
-
-int64_t jm_descendants_cpu_ns(const struct jm_descendants *tree) {
-    int64_t total_ns = 0;
-    for (size_t i = 0; i < tree->list.count; i++) {
-        total_ns += tree->list.at[i].own_ns + tree->list.at[i].reaped_ns;
-    }
-    return total_ns;
-}

@@ -32,6 +32,12 @@ bool jm_descendants_walk(struct jm_descendants *tree);
 /* Brings the listed ones' own times up to date, with one system call each and no file. */
 void jm_descendants_refresh(struct jm_descendants *tree);
 
-int64_t jm_descendants_cpu_ns(const struct jm_descendants *tree);
+static inline int64_t jm_descendants_cpu_ns(const struct jm_descendants *tree) {
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < tree->list.count; i++) {
+        total_ns += tree->list.at[i].own_ns + tree->list.at[i].reaped_ns;
+    }
+    return total_ns;
+}
 
 #endif

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "base/units.h"
+#include "platform/offset.h"
 
 static int64_t read_clock(clockid_t clock) {
     struct timespec now = {0};
@@ -11,17 +11,12 @@ static int64_t read_clock(clockid_t clock) {
     return now.tv_sec * JM_S + now.tv_nsec;
 }
 
-/* Losing the CPU between two clock reads would pass for an offset, so such a try is repeated. */
-static int64_t offset_of(clockid_t clock) {
-    int64_t offset_ns = 0;
-    for (int attempt = 0; attempt < 5; attempt++) {
-        const int64_t before_ns = jm_now_ns();
-        offset_ns = read_clock(clock) - before_ns;
-        if (jm_now_ns() - before_ns < 20 * JM_US) {
-            break;
-        }
-    }
-    return offset_ns;
+static int64_t unix_ns(void) {
+    return read_clock(CLOCK_REALTIME);
+}
+
+static int64_t since_boot_ns(void) {
+    return read_clock(CLOCK_BOOTTIME);
 }
 
 int64_t jm_now_ns(void) {
@@ -29,11 +24,11 @@ int64_t jm_now_ns(void) {
 }
 
 int64_t jm_unix_offset_ns(void) {
-    return offset_of(CLOCK_REALTIME);
+    return jm_offset_of(unix_ns);
 }
 
 int64_t jm_suspended_ns(void) {
-    return offset_of(CLOCK_BOOTTIME);
+    return jm_offset_of(since_boot_ns);
 }
 
 void jm_sleep_until(int64_t instant_ns) {

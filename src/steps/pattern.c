@@ -68,7 +68,9 @@ static void translate_brackets(struct translation *t) {
     while (*t->from != '\0' && (*t->from != ']' || (t->to == first && !dash))) {
         const char *class_end = strncmp(t->from, "[:", 2) == 0 ? strstr(t->from, ":]") : NULL;
         if (class_end != NULL) {
-            t->to = mempcpy(t->to, t->from, (size_t)(class_end + 2 - t->from));
+            const size_t length = (size_t)(class_end + 2 - t->from);
+            memcpy(t->to, t->from, length);
+            t->to += length;
             t->from = class_end + 2;
         } else if (*t->from != '\\' || t->from[1] == '\0') {
             *t->to++ = *t->from++;

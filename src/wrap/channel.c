@@ -22,7 +22,9 @@ static bool open_pipe(struct wrap_channel *channel) {
     }
     channel->source = ends[0];
     channel->job_end = ends[1];
+#ifdef F_SETPIPE_SZ
     fcntl(channel->source, F_SETPIPE_SZ, PIPE_BYTES); /* only for speed */
+#endif
     return true;
 }
 

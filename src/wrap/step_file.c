@@ -69,9 +69,11 @@ void wrap_step_file_flush(struct wrap_step_file *file) {
             remove_partial_row(file);
             return;
         }
-        const char *newline = memrchr(file->unwritten.at, '\n', (size_t)written);
-        file->partial_row = newline != NULL ? (size_t)(file->unwritten.at + written - newline - 1)
-                                            : file->partial_row + (size_t)written;
+        size_t whole = (size_t)written;
+        while (whole > 0 && file->unwritten.at[whole - 1] != '\n') {
+            whole--;
+        }
+        file->partial_row = (whole > 0 ? 0 : file->partial_row) + (size_t)written - whole;
         jm_array_drop_first(&file->unwritten, (size_t)written);
     }
 }
