@@ -58,11 +58,8 @@ struct jm_ledger {
     JM_ARRAY(struct jm_phase_entry) phases;
     JM_ARRAY(struct jm_name_entry) names;
     JM_ARRAY(struct jm_cut) cuts;
-<<<<<<< Updated upstream
     struct jm_phase_entry whole; /* see jm_ledger_bound_whole(); its span ends at 0 until then */
-=======
-    size_t most_kept; /* JM_KEPT_PHASES, unless the owner lowers it before the first mark */
->>>>>>> Stashed changes
+    size_t most_kept;            /* JM_KEPT_PHASES, unless the owner lowers it before the first mark */
     size_t ended_kept, stay_count, meter_count;
     int64_t latest_ns, blurred_ns;
 };

@@ -22,16 +22,12 @@ struct jm_sensor_facts {
     int64_t power_window_ns;   /* what that reading averages over */
     int64_t instant_window_ns; /* what the instant reading averages over */
     bool counter_is_part_time; /* as an earlier session found */
-<<<<<<< Updated upstream
-    double model_error;        /* for an estimate, its known error as a share of the figure; 0 for a meter */
-    struct jm_sensor_timing probed_counter, probed_power, probed_ring;
-=======
     /* A fast counter that is made coarse on purpose: read only every fast_period_ns, never at marks, and
      * rounded down to a multiple of this. 0 for any other. */
     uint64_t coarse_uj;
     bool is_from_agent;
     double model_error; /* for an estimate, its known error as a share of the figure; 0 for a meter */
->>>>>>> Stashed changes
+    struct jm_sensor_timing probed_counter, probed_power, probed_ring;
 };
 
 enum jm_throttle {
