@@ -126,7 +126,9 @@ bool jm_warn_of_comparison(jm_warnings *warnings, const struct jm_comparison *co
     bool is_too_few = false;
     for (size_t i = 0; i < comparison->side_count; i++) {
         const struct jm_side *side = &comparison->sides[i];
-        is_too_few |= side != comparison->baseline && side->time.is_too_few;
+        const bool both_ran =
+            json_array_size(side->runs) > 0 && json_array_size(comparison->baseline->runs) > 0;
+        is_too_few |= side != comparison->baseline && both_ran && side->time.is_too_few;
         stored &= repeat_warnings(warnings, side) && warn_of_length(warnings, side) &&
                   warn_of_lock(warnings, comparison->request, side) &&
                   warn_of_conditions(warnings, comparison->baseline, side);

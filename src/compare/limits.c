@@ -70,17 +70,26 @@ static bool all_warn(const json_t *blocks, const json_t *text) {
     return count >= json_array_size(blocks);
 }
 
+static bool warn_at(jm_warnings *warnings, const json_t *block, const char *code, const char *text) {
+    const char *setting = json_string_value(json_object_get(block, "setting"));
+    const double limit_pct = jm_field(block, "limit_pct");
+    if (setting != NULL) {
+        return jm_warn(warnings, code, "At %s: %s", setting[0] != '\0' ? setting : "the default setting",
+                       text);
+    }
+    return jm_warn(warnings, code, "At %s%% power: %s",
+                   jm_decimal(limit_pct, limit_pct != floor(limit_pct)).text, text);
+}
+
 bool jm_warn_of_blocks(jm_warnings *warnings, const json_t *blocks) {
     bool stored = true;
     for (size_t i = 0; i < json_array_size(blocks); i++) {
         const json_t *block = json_array_get(blocks, i), *texts = json_object_get(block, "warnings");
-        const double limit_pct = jm_field(block, "limit_pct");
         for (size_t n = 0; n < json_array_size(texts); n++) {
             const char *text = json_string_value(json_array_get(texts, n));
             const char *code = json_string_value(json_array_get(json_object_get(block, "warning_codes"), n));
             if (!all_warn(blocks, json_array_get(texts, n))) {
-                stored &= jm_warn(warnings, code, "At %s%% power: %s",
-                                  jm_decimal(limit_pct, limit_pct != floor(limit_pct)).text, text);
+                stored &= warn_at(warnings, block, code, text);
             } else if (i == 0) {
                 stored &= jm_warn(warnings, code, "%s", text);
             }

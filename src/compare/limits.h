@@ -8,7 +8,8 @@
  * held against the highest. NULL when memory is short. */
 json_t *jm_least_energy(const json_t *blocks);
 
-/* Each warning once. One that not every block has names its limit. False when memory is short. */
+/* Each warning once. One that not every block has names its limit, or its "setting" if it has one. False when
+ * memory is short. */
 bool jm_warn_of_blocks(jm_warnings *warnings, const json_t *blocks);
 
 #endif

@@ -10,6 +10,7 @@
 
 int main(int argc, char **argv) {
     static const struct cli_helper_job jobs[] = {
+        {&cli_serve, server_serve_main},
         {&cli_keys, server_keys_main},
 #ifdef JM_HAS_PAPER
         {&cli_report, paper_report_main},

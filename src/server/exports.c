@@ -1,0 +1,136 @@
+/* CSV files. */
+#include "base/text.h"
+#include "report/csv.h"
+#include "report/fields.h"
+#include "server/answers.h"
+#include "server/catalog.h"
+
+/* The store is unlocked between these, so that an export holds no upload up. */
+enum { RUNS_AT_ONCE = 500 };
+
+/* "a.b" is the field b of the object a. */
+static const char *const RUN_COLUMNS[] = {
+    "id",           "project", "name",     "host",        "started_at", "duration_s",    "energy_j",
+    "energy_err_j", "source",  "coverage", "attribution", "partial",    "gpu_energy_j",  "cpu_energy_j",
+    "avg_w",        "peak_w",  "co2_g",    "cost",        "exit_code",  "warning_codes", NULL};
+static const char *const PHASE_COLUMNS[] = {"phase",
+                                            "count",
+                                            "total_energy_j",
+                                            "total_energy_err_j",
+                                            "total_duration_s",
+                                            "energy_j.median",
+                                            "energy_j.spread",
+                                            "duration_s.median",
+                                            "duration_s.spread",
+                                            "units",
+                                            "energy_per_unit_j",
+                                            "source",
+                                            "partial",
+                                            "warning_codes",
+                                            NULL};
+static const char *const STEP_COLUMNS[] = {
+    "step",   "steps",  "energy_j", "energy_err_j", "energy_per_step_j", "other_j", "duration_s", "avg_w",
+    "peak_w", "source", NULL};
+
+static jm_status begin_csv(struct call *call, const char *stem, const char *ending) {
+    const jm_status status = call_begin_file(call, "text/csv; charset=utf-8", stem, ending);
+    if (status == JM_OK) {
+        /* Without the byte order mark, Excel garbles all but ASCII. */
+        fputs("\xEF\xBB\xBF", call->file.stream);
+    }
+    return status;
+}
+
+static void write_titles(FILE *out, const char *const *columns) {
+    for (; *columns != NULL; columns++) {
+        for (const char *at = *columns; *at != '\0'; at++) {
+            fputc(*at == '.' ? '_' : *at, out);
+        }
+        fputs(columns[1] != NULL ? "," : "\n", out);
+    }
+}
+
+/* An uploaded list could hold anything, and csv_write_value() takes lists of plain words only. */
+static void write_cell(FILE *out, const json_t *value) {
+    char words[1024] = "";
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const size_t length = strlen(words);
+        jm_format_text(words + length, sizeof words - length, "%s%s", i > 0 ? " " : "",
+                       report_text_of(json_array_get(value, i)));
+    }
+    if (json_is_array(value)) {
+        csv_write_text(out, words);
+    } else {
+        csv_write_value(out, value);
+    }
+}
+
+static void write_row(FILE *out, const char *const *columns, const json_t *row) {
+    for (; *columns != NULL; columns++) {
+        const size_t length = strcspn(*columns, ".");
+        const json_t *value = json_object_getn(row, *columns, length);
+        write_cell(out, (*columns)[length] == '.' ? json_object_get(value, *columns + length + 1) : value);
+        fputs(columns[1] != NULL ? "," : "\n", out);
+    }
+}
+
+jm_status answer_runs_csv(struct call *call) {
+    struct catalog_walk walk = {.search = call_value(call, "search"), .has_more = true};
+    char last_id[JM_RUN_ID_SIZE];
+    jm_status status = catalog_project(call, &walk.project);
+    status = status == JM_OK ? begin_csv(call, call_value(call, "project"), " runs.csv") : status;
+    if (status == JM_OK) {
+        write_titles(call->file.stream, RUN_COLUMNS);
+    }
+    while (status == JM_OK && walk.has_more) {
+        json_t *runs = json_array();
+        status = catalog_runs(call->store, &walk, RUNS_AT_ONCE, runs);
+        for (size_t i = 0; i < json_array_size(runs); i++) {
+            write_row(call->file.stream, RUN_COLUMNS, json_array_get(runs, i));
+            jm_copy_text(last_id, sizeof last_id, report_text(json_array_get(runs, i), "id"));
+        }
+        walk.before = last_id;
+        json_decref(runs);
+    }
+    return status;
+}
+
+static jm_status export_part(struct call *call, const char *ending,
+                             void (*write)(FILE *out, const json_t *run)) {
+    json_t *run = NULL;
+    jm_status status = catalog_run(call, &run);
+    status = status == JM_OK ? begin_csv(call, report_text(run, "name"), ending) : status;
+    if (status == JM_OK) {
+        write(call->file.stream, run);
+    }
+    json_decref(run);
+    return status;
+}
+
+static void write_phases(FILE *out, const json_t *run) {
+    const char *name = NULL;
+    json_t *phase = NULL;
+    write_titles(out, PHASE_COLUMNS);
+    json_object_foreach(json_object_get(run, "summary"), name, phase) {
+        csv_write_text(out, name);
+        fputc(',', out);
+        write_row(out, PHASE_COLUMNS + 1, phase);
+    }
+}
+
+static void write_steps(FILE *out, const json_t *run) {
+    const json_t *rows = json_object_get(json_object_get(run, "steps"), "rows");
+    write_titles(out, STEP_COLUMNS);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_object_set(json_array_get(rows, i), "source", json_object_get(run, "source"));
+        write_row(out, STEP_COLUMNS, json_array_get(rows, i));
+    }
+}
+
+jm_status answer_phases_csv(struct call *call) {
+    return export_part(call, " phases.csv", write_phases);
+}
+
+jm_status answer_steps_csv(struct call *call) {
+    return export_part(call, " steps.csv", write_steps);
+}
