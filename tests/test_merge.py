@@ -136,6 +136,20 @@ def test_one_step_does_not_stand_in_for_another(merge):
     assert "of step 1 from rank 1" in merged["stderr"]
 
 
+def test_a_launcher_may_span_steps_or_have_one_for_each_launch(merge):
+    mpi = {"launcher": "mpi", "launch": "x"}
+    first = [rank(0, 2, "a", "a,b", step=None, **mpi), rank(1, 2, "b", "b", **mpi)]
+    assert merge(*first)["warnings"] == []
+    steps = [rank(n % 2, 2, "a", "a", start=n // 2 * 20, step=str(n // 2), **mpi) for n in range(3)]
+    assert merge(*steps)["warning_codes"] == ["missing_rank"]
+
+
+def test_a_file_left_by_a_larger_launch_is_flagged(merge):
+    torch = {"launcher": "torch", "job": None, "step": None}
+    merged = merge(rank(0, 1, "a", **torch), rank(1, 2, "a", **torch))
+    assert merged["warning_codes"] == ["missing_rank", "mixed_launches"]
+
+
 def test_the_table_the_line_and_the_file(no_meters, save, tmp_path):
     out = tmp_path / "job.json"
     files = save(rank(0, 3, "n10", "n[9-11]"), rank(1, 3, "n9", "n[9-11]"))

@@ -126,9 +126,11 @@ def test_a_killed_rank_leaves_its_devices_to_the_others(h100, start, tmp_path):
     assert (merged["missing_ranks"], merged["partial"]) == ([0], True)
 
 
-@pytest.mark.parametrize("other", [{"SLURM_JOB_ID": "8"}, {"SLURM_STEP_ID": "1"}, {"SLURMD_NODENAME": "n2"}])
-def test_other_jobs_steps_and_nodes_take_nothing_away(h100, start, other):
-    ranks = [start(h100, place(0, 2)), start(h100, place(1, 2, **other))]
+@pytest.mark.parametrize(
+    "other", [{"SLURM_JOB_ID": "8"}, {"SLURM_STEP_ID": "1"}, {"SLURMD_NODENAME": "n2"}, {"SLURM_PROCID": "0"}]
+)
+def test_other_jobs_steps_nodes_and_runs_of_one_rank_take_nothing_away(h100, start, other):
+    ranks = [start(h100, place(0, 2)), start(h100, place(1, 2) | other)]
     for result in map(finish, ranks):
         assert result["cluster"]["counted_elsewhere_j"] == 0
         assert "device_shared" in result["warning_codes"]

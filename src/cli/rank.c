@@ -36,7 +36,7 @@ void cli_rank_begin(struct cli_rank *rank, const struct cli_args *args, jm_optio
     }
     rank->is_traced = jm_options_set(options, "trace", "yes") == JM_OK;
     if (rank->launch.may_have_peers) {
-        cluster_roll_join(&rank->roll, rank->launch.key);
+        cluster_roll_join(&rank->roll, rank->launch.key, rank->launch.rank);
     }
 }
 
@@ -91,11 +91,15 @@ static bool settle_with_peers(struct cli_rank *rank, json_t *result, struct cli_
     if (entries == NULL) {
         return false;
     }
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *other = json_object_get(json_array_get(entries, i), "result");
+        rank->had_company |= report_number(json_object_get(other, "cluster"), "rank") != rank->launch.rank;
+    }
     cli_rank_amend_status(rank, result);
     const bool is_shared = share_out(rank, entries, result);
     json_t *entry = json_pack("{sO so}", "result", result, "out", jm_json_text(outputs->out.path));
     const bool is_told = cluster_roll_append(&rank->roll, entry);
-    if (json_array_append_new(entries, entry) == 0 && rank->shares_out_file &&
+    if (json_array_append_new(entries, entry) == 0 && rank->shares_out_file && rank->had_company &&
         !cli_outfile_is_stdout(&outputs->out)) {
         write_shared_file(entries, outputs);
     }
@@ -112,7 +116,7 @@ void cli_rank_finish(struct cli_rank *rank, jm_session *session, json_t *result,
     cluster_describe(result, &rank->launch, trace);
     json_decref(trace);
     if (rank->launch.may_have_peers && !settle_with_peers(rank, result, outputs) &&
-        !report_text_is(result, "source", "estimated")) {
+        (rank->launch.rank > 0 || rank->launch.ranks > 1) && !report_text_is(result, "source", "estimated")) {
         cluster_warn(
             result, "rank_devices_shared",
             "This rank could not settle with the others on its node who counts each device, so their "

@@ -127,13 +127,20 @@ static void find_missing_ranks(const struct launch *launch, json_t *merged) {
     free(is_present);
 }
 
-static json_t *sort_into_launches(const cluster_parts *parts) {
+/* Arrays of the parts' indices. Slurm's own ranks always go by step. */
+static json_t *sort_into_launches(const cluster_parts *parts, bool by_step) {
     json_t *launches = json_object();
     for (size_t i = 0; i < parts->count; i++) {
         const json_t *cluster = parts->at[i].cluster;
+        const bool may_span_steps =
+            report_text_is(cluster, "launcher", "torch") || report_text_is(cluster, "launcher", "mpi");
         char key[512];
         jm_format_text(key, sizeof key, "%.100s/%.100s/%.200s/%d", report_text(cluster, "job"),
-                       report_text(cluster, "step"), report_text(cluster, "launch"), cluster != NULL);
+                       by_step || !may_span_steps ? report_text(cluster, "step") : "*",
+                       report_text(cluster, "launch"),
+                       cluster == NULL  ? -1
+                       : may_span_steps ? (int)fmax(report_number(cluster, "ranks"), 0) + 1
+                                        : 0);
         jm_repair_utf8(key);
         if (json_object_get(launches, key) == NULL) {
             json_object_set_new(launches, key, json_array());
@@ -143,18 +150,40 @@ static json_t *sort_into_launches(const cluster_parts *parts) {
     return launches;
 }
 
+/* mpirun reaches other nodes through a step, and torchrun may be given one for each node. More results than
+ * ranks show that each step is a launch of its own. */
+static bool launches_span_steps(const cluster_parts *parts, json_t *launches) {
+    for (void *at = json_object_iter(launches); at != NULL; at = json_object_iter_next(launches, at)) {
+        const struct launch launch = {parts, json_object_iter_value(at), ""};
+        if ((double)json_array_size(launch.members) >
+            report_number(member_of(&launch, 0)->cluster, "ranks")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct launch launch_at(const cluster_parts *parts, const json_t *launches, void *at) {
+    struct launch launch = {parts, json_object_iter_value(at), ""};
+    const char *step = report_text(member_of(&launch, 0)->cluster, "step");
+    if (json_object_size(launches) > 1 && *step != '\0') {
+        jm_format_text(launch.title, sizeof launch.title, " of step %s", step);
+    }
+    return launch;
+}
+
 void cluster_take_census(const cluster_parts *parts, json_t *merged) {
-    json_t *launches = sort_into_launches(parts), *all_missing = json_object();
+    json_t *steps = sort_into_launches(parts, true), *joined = sort_into_launches(parts, false);
+    json_t *launches = launches_span_steps(parts, joined) ? joined : steps, *all_missing = json_object();
+    for (void *at = json_object_iter(steps); at != NULL; at = json_object_iter_next(steps, at)) {
+        const struct launch step = launch_at(parts, steps, at);
+        find_missing_nodes(&step, merged, all_missing);
+    }
     const struct cluster_part *jobless = NULL;
     for (void *at = json_object_iter(launches); at != NULL; at = json_object_iter_next(launches, at)) {
-        struct launch launch = {parts, json_object_iter_value(at), ""};
-        const struct cluster_part *first = member_of(&launch, 0);
-        if (json_object_size(launches) > 1 && *report_text(first->cluster, "step") != '\0') {
-            jm_format_text(launch.title, sizeof launch.title, " of step %s",
-                           report_text(first->cluster, "step"));
-        }
-        jobless = *report_text(first->cluster, "job") == '\0' ? first : jobless;
-        find_missing_nodes(&launch, merged, all_missing);
+        const struct launch launch = launch_at(parts, launches, at);
+        jobless =
+            *report_text(member_of(&launch, 0)->cluster, "job") == '\0' ? member_of(&launch, 0) : jobless;
         find_missing_ranks(&launch, merged);
     }
     if (jobless != NULL && json_object_size(launches) > 1) {
@@ -167,5 +196,6 @@ void cluster_take_census(const cluster_parts *parts, json_t *merged) {
         json_object_set_new(merged, "partial", json_true());
     }
     json_decref(all_missing);
-    json_decref(launches);
+    json_decref(steps);
+    json_decref(joined);
 }

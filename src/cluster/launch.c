@@ -10,12 +10,12 @@ static const uint64_t FIRST_SPECIAL_STEP = 0xfffffff0;
 
 /* Innermost launcher first: torchrun and mpirun are often started by srun. */
 static const struct launcher {
-    const char *rank, *ranks, *local_ranks, *id;
+    const char *name, *rank, *ranks, *local_ranks, *id;
 } LAUNCHERS[] = {
-    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "TORCHELASTIC_RUN_ID"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE"},
-    {"PMIX_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", "PMIX_NAMESPACE"},
-    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", "PMI_JOBID"},
+    {"torch", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "TORCHELASTIC_RUN_ID"},
+    {"mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE"},
+    {"mpi", "PMIX_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", "PMIX_NAMESPACE"},
+    {"mpi", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", "PMI_JOBID"},
 };
 
 static const char *text_of(const char *variable) {
@@ -47,6 +47,7 @@ static struct cluster_launch read_slurm(void) {
         .job = either("SLURM_JOB_ID", text_of("SLURM_JOBID")),
         .step = is_step ? step : "",
         .node_list = is_step ? either("SLURM_STEP_NODELIST", job_nodes) : job_nodes,
+        .launcher = "slurm",
         .id = "",
         .rank = number_in(text_of("SLURM_PROCID")),
         .ranks = number_in(either("SLURM_STEP_NUM_TASKS", either("SLURM_NTASKS", text_of("SLURM_NPROCS")))),
@@ -63,7 +64,11 @@ static struct cluster_launch read_slurm(void) {
 static void read_launcher(struct cluster_launch *launch, const struct launcher *launcher) {
     const int rank = number_in(text_of(launcher->rank)), ranks = number_in(text_of(launcher->ranks));
     /* srun sets PMIx's rank too, but not its size. */
-    launch->ranks = ranks < 0 && rank == launch->rank ? launch->ranks : ranks;
+    if (ranks < 0 && rank == launch->rank) {
+        return;
+    }
+    launch->launcher = launcher->name;
+    launch->ranks = ranks;
     launch->rank = rank;
     launch->may_have_peers = launch->ranks != 1;
     launch->has_local_peers = number_in(text_of(launcher->local_ranks)) > 1;
@@ -112,9 +117,10 @@ static json_t *count_json(int count) {
 }
 
 json_t *cluster_launch_json(const struct cluster_launch *launch) {
-    return json_pack("{so so so so so so}",                      //
+    return json_pack("{so so ss so so so so}",                   //
                      "job", jm_json_text_or_null(launch->job),   //
                      "step", jm_json_text_or_null(launch->step), //
+                     "launcher", launch->launcher,               //
                      "launch", jm_json_text_or_null(launch->id), //
                      "rank", count_json(launch->rank),           //
                      "ranks", count_json(launch->ranks),         //

@@ -11,6 +11,7 @@ enum { CLUSTER_MOST_RANKS = 1 << 24 };
 /* Texts are "" and numbers -1 where the environment does not say. */
 struct cluster_launch {
     const char *job, *step, *node_list; /* Slurm's */
+    const char *launcher;               /* that gave the rank: "slurm", "torch" or "mpi" */
     const char *id;                     /* of one torchrun or mpirun */
     int rank, ranks;
     bool may_have_peers; /* on any node */

@@ -14,7 +14,8 @@
 #include "session/card_file.h"
 #include "session/json.h"
 
-/* The bytes that are locked: by the one rank that reads or writes, and by all that are still running. */
+/* The bytes that are locked: by the one rank that reads or writes, and from there on one by each that is
+ * running. */
 enum { TURN, PRESENCE };
 
 /* A stopped rank must not hold up the others for good. */
@@ -36,9 +37,14 @@ static bool await_turn(int descriptor) {
     return true;
 }
 
-static bool others_run(int descriptor) {
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = PRESENCE, .l_len = 1};
+/* By another process. A length of 0 has no end. */
+static bool is_locked(int descriptor, off_t from, off_t length) {
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = from, .l_len = length};
     return fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+static bool others_run(int descriptor) {
+    return is_locked(descriptor, PRESENCE, 0);
 }
 
 static bool is_still_named(const struct cluster_roll *roll) {
@@ -47,8 +53,9 @@ static bool is_still_named(const struct cluster_roll *roll) {
            held.st_ino == named.st_ino;
 }
 
-bool cluster_roll_join(struct cluster_roll *roll, uint64_t key) {
+bool cluster_roll_join(struct cluster_roll *roll, uint64_t key, int rank) {
     enum { MOST_TRIES = 100 };
+    roll->rank = rank;
     struct jm_meter_info owner = {0};
     jm_format_text(owner.id, sizeof owner.id, "%016" PRIx64, key);
     bool may_retry = jm_card_path(&owner, "ranks", roll->path, sizeof roll->path);
@@ -61,7 +68,7 @@ bool cluster_roll_join(struct cluster_roll *roll, uint64_t key) {
         may_retry = await_turn(roll->descriptor);
         roll->is_open = may_retry && is_still_named(roll) &&
                         (others_run(roll->descriptor) || ftruncate(roll->descriptor, 0) == 0) &&
-                        set_lock(roll->descriptor, PRESENCE, F_RDLCK) &&
+                        set_lock(roll->descriptor, PRESENCE + rank, F_RDLCK) &&
                         set_lock(roll->descriptor, TURN, F_UNLCK);
         if (roll->is_open) {
             return true;
@@ -72,9 +79,8 @@ bool cluster_roll_join(struct cluster_roll *roll, uint64_t key) {
 }
 
 bool cluster_roll_has_company(const struct cluster_roll *roll) {
-    struct stat file;
-    return roll->is_open &&
-           (others_run(roll->descriptor) || (fstat(roll->descriptor, &file) == 0 && file.st_size > 0));
+    return roll->is_open && ((roll->rank > 0 && is_locked(roll->descriptor, PRESENCE, roll->rank)) ||
+                             is_locked(roll->descriptor, PRESENCE + roll->rank + 1, 0));
 }
 
 json_t *cluster_roll_take(struct cluster_roll *roll) {

@@ -11,13 +11,13 @@
 /* It starts zeroed. */
 struct cluster_roll {
     bool is_open;
-    int descriptor;
+    int descriptor, rank;
     char path[PATH_MAX];
 };
 
-bool cluster_roll_join(struct cluster_roll *roll, uint64_t key);
+bool cluster_roll_join(struct cluster_roll *roll, uint64_t key, int rank);
 
-/* Another rank is there, or has been. */
+/* A rank of another number is there now. */
 bool cluster_roll_has_company(const struct cluster_roll *roll);
 
 /* Gives the entries so far, and keeps other ranks out until this one leaves. NULL on failure. */
