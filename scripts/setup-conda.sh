@@ -20,6 +20,7 @@ environment() {
 }
 
 environment lint ruff=0.16
+environment kubernetes kubernetes-server kubernetes-client etcd
 environment nvml --no-deps cuda-nvml-dev
 # Left to itself, the solver picks an httpx that transformers cannot import.
 environment ml pytorch-cpu transformers lightning mlflow-skinny accelerate pytest "httpx>=0.28"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: scripts/setup.sh build|test|bench|lint|fuzz...
+# Usage: scripts/setup.sh build|test|services|bench|lint|fuzz...
 # Installs the Debian or Ubuntu packages that those jobs need and this machine lacks. Where it cannot, it
 # names them and lets the job try: they may be somewhere that only CMake looks.
 set -eu
@@ -65,6 +65,13 @@ for job in "$@"; do
         need fish has_program fish
         need mandoc has_program mandoc
         ;;
+    services)
+        need "slurmctld slurmd slurm-client munge" has_program srun
+        need iproute2 test -x /bin/ip
+        need openmpi-bin has_program mpirun.openmpi
+        need prometheus has_program promtool
+        need openssl has_program openssl
+        ;;
     bench)
         need time has_program /usr/bin/time
         ;;
@@ -79,7 +86,7 @@ for job in "$@"; do
         need "clang libclang-rt-dev" has_fuzzer
         ;;
     *)
-        echo "setup: unknown job '$job'; use build, test, bench, lint or fuzz" >&2
+        echo "setup: unknown job '$job'; use build, test, services, bench, lint or fuzz" >&2
         exit 2
         ;;
     esac
