@@ -21,6 +21,9 @@ endfunction()
 add_simulator_objects(jm_sim_objects)
 add_stand_in(jm_sim jm_sim_objects full ${simulator_dir})
 add_stand_in(jm_sim_basic jm_sim_objects basic ${simulator_dir}/basic)
+foreach(driver early535 lists_v2 lists_v1)
+  add_stand_in(jm_sim_${driver} jm_sim_objects ${driver} ${simulator_dir}/${driver})
+endforeach()
 target_include_directories(jm_sim INTERFACE tests)
 
 # Python cannot load a sanitized library, and drives the machine through this copy.

@@ -33,6 +33,18 @@ STRUCTS = [
         {"unix_us": "timeStamp", "value.milliwatts": "sampleValue.uiVal"},
     ),
     ("struct jm_nvml_pci", "nvmlPciInfo_t", {"domain": "domain", "bus": "bus", "device": "device"}),
+    # Before the struct whose name begins this one's, since names are replaced in order.
+    (
+        "struct jm_nvml_process_sample",
+        "nvmlProcessUtilizationSample_t",
+        {"pid": "pid", "unix_us": "timeStamp", "sm_pct": "smUtil"},
+    ),
+    ("struct jm_nvml_process", "nvmlProcessInfo_t", {"pid": "pid", "memory_bytes": "usedGpuMemory"}),
+    (
+        "struct jm_nvml_account",
+        "nvmlAccountingStats_t",
+        {"gpu_pct": "gpuUtilization", "started_unix_us": "startTime", "is_running": "isRunning"},
+    ),
     ("struct jm_nvml_utilization", "nvmlUtilization_t", {"gpu_pct": "gpu", "memory_pct": "memory"}),
     (
         "struct jm_nvml_temperature",
@@ -68,6 +80,10 @@ def claims(header: str) -> list[str]:
             translated = translated.replace(ours, theirs)
         listed.append(same_type(f"jm_nvml_code (*)({translated})", "&" + symbol))
     listed.append(same_type("((struct jm_nvml_api *)0)->error_string", "&nvmlErrorString"))
+    lister = "jm_nvml_code (*)(jm_nvml_device, unsigned *, nvmlProcessInfo_t *)"
+    for kind in ("Compute", "Graphics", "MPSCompute"):
+        listed.append(same_type(lister, f"&nvmlDeviceGet{kind}RunningProcesses_v3"))
+    listed += ["sizeof(nvmlProcessInfo_v1_t) == 16", "sizeof(nvmlProcessInfo_v2_t) == 24"]
     return listed
 
 
@@ -89,7 +105,7 @@ def test_declarations_match_the_real_header() -> None:
 
 def test_every_struct_is_checked() -> None:
     declared = set(re.findall(r"^(struct \w+) \{", OURS.read_text(), re.MULTILINE))
-    assert declared == {ours for ours, _, _ in STRUCTS} | {"struct jm_nvml_api"}
+    assert declared == {ours for ours, _, _ in STRUCTS} | {"struct jm_nvml_api", "struct jm_nvml_lister"}
 
 
 @pytest.mark.parametrize(

@@ -46,11 +46,13 @@ struct jm_job {
     const char *id, *name;
     bool is_running;
     double started_at, ended_at; /* Unix time; of a running job, ended_at is when it was last seen */
+    double duration_s;           /* less the gaps, if it went away and came back */
     double energy_j, energy_err_j;
     enum jm_attribution attribution; /* JM_ATTRIBUTIONS: none yet */
     double attribution_j[JM_ATTRIBUTIONS];
     double coverage;   /* 0 to 1 */
     bool is_estimated; /* some of it comes from an estimate */
+    bool is_partial;   /* it was running before the agent */
     size_t device_count;
     const struct jm_job_device *devices;
 };
@@ -60,7 +62,8 @@ typedef void jm_job_visitor(void *context, const struct jm_job *job);
 
 struct jm_jobs_settings {
     int64_t interval_ns;
-    /* Both may be NULL. They run on the jobs' thread, which samples nothing meanwhile: queue slow work. */
+    /* A job that finishes, comes back and finishes again is told of twice, each time with the new part only.
+     * Both may be NULL. They run on the jobs' thread, which samples nothing meanwhile: queue slow work. */
     jm_job_visitor *on_finished;
     void (*on_warning)(void *context, const char *sentence);
     void *context;
@@ -68,7 +71,7 @@ struct jm_jobs_settings {
 
 /* Reads the saved jobs, and starts the thread. The session must outlive it. Where the jobs cannot be saved,
  * it warns and goes on. */
-jm_status jm_jobs_open(jm_session *session, const struct jm_jobs_settings *settings, struct jm_jobs **jobs);
+jm_status jm_jobs_open(jm_session *session, const struct jm_jobs_settings *settings, struct jm_jobs **opened);
 
 /* Divides the energy up to now, saves, and releases. Call it before the session is closed. NULL is allowed.
  */

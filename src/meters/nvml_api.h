@@ -10,6 +10,7 @@ enum {
     JM_NVML_ERROR_NOT_SUPPORTED = 3,
     JM_NVML_ERROR_NO_PERMISSION = 4,
     JM_NVML_ERROR_NOT_FOUND = 6,
+    JM_NVML_ERROR_INSUFFICIENT_SIZE = 7,
     JM_NVML_ERROR_DRIVER_NOT_LOADED = 9,
     JM_NVML_ERROR_TIMEOUT = 10,
     JM_NVML_ERROR_LIBRARY_NOT_FOUND = 12,
@@ -94,6 +95,35 @@ struct jm_nvml_temperature {
     int celsius;
 };
 
+/* An entry of a process list. The unversioned calls give only the first two members, and the first 535
+ * drivers add 8 bytes. */
+struct jm_nvml_process {
+    unsigned pid;
+    unsigned long long memory_bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
+struct jm_nvml_process_sample {
+    unsigned pid;
+    unsigned long long unix_us;
+    unsigned sm_pct, memory_pct, encoder_pct, decoder_pct;
+};
+
+/* The percentages are averages over the process's life. */
+struct jm_nvml_account {
+    unsigned gpu_pct, memory_pct;
+    unsigned long long most_memory_bytes, lifetime_ms, started_unix_us;
+    unsigned is_running, reserved[5];
+};
+
+enum jm_nvml_list { JM_NVML_COMPUTE, JM_NVML_GRAPHICS, JM_NVML_MPS, JM_NVML_LISTS };
+
+/* The newest version of the call that this driver has, or NULL. */
+struct jm_nvml_lister {
+    jm_nvml_code (*list)(jm_nvml_device, unsigned *, struct jm_nvml_process *);
+    unsigned entry_bytes;
+};
+
 /* F(our name, symbol, parameters). Each returns a jm_nvml_code. */
 #define JM_NVML_FUNCTIONS(F)                                                                                 \
     F(init, nvmlInit_v2, void)                                                                               \
@@ -123,6 +153,9 @@ struct jm_nvml_temperature {
     F(temperature, nvmlDeviceGetTemperature, jm_nvml_device, unsigned, unsigned *)                           \
     F(temperature_v, nvmlDeviceGetTemperatureV, jm_nvml_device, struct jm_nvml_temperature *)                \
     F(utilization, nvmlDeviceGetUtilizationRates, jm_nvml_device, struct jm_nvml_utilization *)              \
+    F(process_samples, nvmlDeviceGetProcessUtilization, jm_nvml_device, struct jm_nvml_process_sample *,     \
+      unsigned *, unsigned long long)                                                                        \
+    F(account, nvmlDeviceGetAccountingStats, jm_nvml_device, unsigned, struct jm_nvml_account *)             \
     F(limit, nvmlDeviceGetPowerManagementLimit, jm_nvml_device, unsigned *)                                  \
     F(default_limit, nvmlDeviceGetPowerManagementDefaultLimit, jm_nvml_device, unsigned *)                   \
     F(enforced_limit, nvmlDeviceGetEnforcedPowerLimit, jm_nvml_device, unsigned *)                           \
@@ -139,6 +172,7 @@ struct jm_nvml_api {
     JM_NVML_FUNCTIONS(JM_NVML_MEMBER)
 #undef JM_NVML_MEMBER
     const char *(*error_string)(jm_nvml_code);
+    struct jm_nvml_lister listers[JM_NVML_LISTS];
 };
 
 #endif

@@ -69,11 +69,34 @@ static void load_symbol(void *library, const char *symbol, void *function) {
     memcpy(function, (const void *)&address, sizeof address);
 }
 
+/* The size of an entry goes with the version, so no version may stand in for another. */
+static struct jm_nvml_lister load_lister(void *library, const char *kind) {
+    static const struct {
+        const char *suffix;
+        unsigned entry_bytes;
+    } versions[] = {{"_v3", 24}, {"_v2", 24}, {"", 16}};
+    /* The first 535 drivers lengthened the entry without a new version. Only they have just one of these. */
+    const bool is_early_535 = dlsym(library, "nvmlDeviceGetConfComputeMemSizeInfo") != NULL &&
+                              dlsym(library, "nvmlDeviceGetRunningProcessDetailList") == NULL;
+    struct jm_nvml_lister lister = {0};
+    for (size_t i = 0; lister.list == NULL && i < JM_COUNT_OF(versions); i++) {
+        char symbol[64];
+        jm_format_text(symbol, sizeof symbol, "nvmlDeviceGet%sRunningProcesses%s", kind, versions[i].suffix);
+        void *address = dlsym(library, symbol);
+        memcpy((void *)&lister.list, (const void *)&address, sizeof address);
+        lister.entry_bytes = i == 0 && is_early_535 ? 32 : versions[i].entry_bytes;
+    }
+    return lister;
+}
+
 static void load_api(void *library, struct jm_nvml_api *api) {
 #define LOAD(member, symbol, ...) load_symbol(library, #symbol, (void *)&api->member);
     JM_NVML_FUNCTIONS(LOAD)
 #undef LOAD
     load_symbol(library, "nvmlErrorString", (void *)&api->error_string);
+    api->listers[JM_NVML_COMPUTE] = load_lister(library, "Compute");
+    api->listers[JM_NVML_GRAPHICS] = load_lister(library, "Graphics");
+    api->listers[JM_NVML_MPS] = load_lister(library, "MPSCompute");
 }
 
 static jm_status explain_no_library(enum jm_notice_weight if_absent, struct jm_found *found) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "meters/linux/neighbours.h"
 #include "platform/descriptor.h"
 #include "platform/files.h"
 #include "session/card_file.h"
@@ -88,6 +89,10 @@ void jm_sharing_join(struct jm_sharing *sharing, const struct jm_meter_info *car
 }
 
 void jm_sharing_leave(struct jm_sharing *sharing) {
+#ifdef __linux__
+    jm_neighbours_stop(sharing->neighbours);
+    sharing->neighbours = NULL;
+#endif
     lock_list();
     for (size_t i = 0; i < sharing->cards.count; i++) {
         sharing->cards.at[i]->sessions--;
@@ -150,7 +155,28 @@ static bool has_stranger(const struct jm_presence *card) {
     return false;
 }
 
+#ifdef __linux__
+static bool is_descendant(int32_t process) {
+    return descends_from(process, getpid());
+}
+
+void jm_sharing_watch_users(struct jm_sharing *sharing, const struct jm_meter_info *meters, size_t count) {
+    sharing->neighbours = jm_neighbours_watch(meters, count, is_descendant);
+}
+#else
+void jm_sharing_watch_users(struct jm_sharing *sharing, const struct jm_meter_info *meters, size_t count) {
+    (void)sharing, (void)meters, (void)count;
+}
+#endif
+
 bool jm_sharing_check(struct jm_sharing *sharing, struct jm_notice *notice) {
+#ifdef __linux__
+    if (sharing->neighbours != NULL && !sharing->has_warned_of_neighbours &&
+        jm_neighbours_found(sharing->neighbours, notice)) {
+        sharing->has_warned_of_neighbours = true;
+        return true;
+    }
+#endif
     const char *first = NULL;
     size_t shared = 0;
     for (size_t i = 0; !sharing->has_warned && i < sharing->cards.count; i++) {

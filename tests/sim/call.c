@@ -60,7 +60,7 @@ static int fault(const struct call *call, int kinds) {
         }
         return error;
     }
-    if (call->slice > 0 && !(kinds & slice_kinds)) {
+    if (call->slice > 0 && !(kinds & (slice_kinds | KIND(CALL_PROCESSES)))) {
         return NVML_INVALID_ARGUMENT;
     }
     return config->unsupported_kinds & kinds ? NVML_NOT_SUPPORTED : NVML_SUCCESS;

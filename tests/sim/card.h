@@ -7,12 +7,21 @@
 
 #include "config.h"
 #include "log.h"
+#include "sim.h"
 
 struct counter {
     int64_t step, summed_ns, touched_ns;
     double sums_j[COUNTER_SUMS]; /* by step, since a lag shows an older one */
     double true_j;               /* the truth at summed_ns */
     double offset_j, stuck_j, losing_j, lost_j;
+};
+
+enum { MAX_PROCESSES = 512 };
+
+struct process {
+    struct sim_process is;
+    int64_t started_ns, changed_ns;
+    double sm_s; /* up to changed_ns */
 };
 
 struct state {
@@ -37,6 +46,9 @@ struct shared_card {
     bool changing;
     struct state state, saved;
     struct log_pages history, queue;
+    /* Outside the state, which every lock copies. */
+    int process_count;
+    struct process processes[MAX_PROCESSES];
 };
 
 /* One process's view of it. */

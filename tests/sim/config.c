@@ -92,6 +92,10 @@ static const struct key keys[] = {
     {"set_limit", STATUS, AT(set_limit_status)},
     {"set_clocks", STATUS, AT(set_clocks_status)},
     {"extra_reasons", WHOLE, AT(extra_reasons)},
+    {"accounting", SWITCH, AT(accounting)},
+    {"no_process_memory", SWITCH, AT(no_process_memory)},
+    {"parent_list", STATUS, AT(parent_list_status)},
+    {"process_period_ms", MILLISECONDS, AT(process_period_ns)},
     {"init", STATUS, AT(init_status)},
     {"lost", SWITCH, AT(lost)},
     {"no_permission", SWITCH, AT(no_permission)},
@@ -150,6 +154,9 @@ static const struct word kind_words[] = {{"none", 0},
                                          {"limits", KIND(CALL_LIMITS)},
                                          {"set_limit", KIND(CALL_SET_LIMIT)},
                                          {"set_clocks", KIND(CALL_SET_CLOCKS)},
+                                         {"processes", KIND(CALL_PROCESSES)},
+                                         {"process_samples", KIND(CALL_PROCESS_SAMPLES)},
+                                         {"accounting", KIND(CALL_ACCOUNTING)},
                                          {0}};
 
 static _Thread_local char last_error[400];

@@ -24,6 +24,9 @@ enum call_kind {
     CALL_LIMITS,
     CALL_SET_LIMIT,
     CALL_SET_CLOCKS,
+    CALL_PROCESSES,
+    CALL_PROCESS_SAMPLES,
+    CALL_ACCOUNTING,
     CALL_KINDS
 };
 #define KIND(kind) (1 << (kind))
@@ -54,6 +57,9 @@ struct config {
     double limit_w, default_limit_w, min_limit_w, max_limit_w;
     int max_clock_mhz, base_clock_mhz, idle_clock_mhz, memory_clock_mhz, locked_mhz;
     int set_limit_status, set_clocks_status, extra_reasons;
+
+    int accounting, no_process_memory, parent_list_status;
+    int64_t process_period_ns;
 
     int init_status, lost, no_permission, stuck, error, error_kinds, error_count, unsupported_kinds;
     int hang_kinds, zero_power;

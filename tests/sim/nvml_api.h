@@ -78,6 +78,18 @@ struct gpu_temperature {
     int sensor, celsius;
 };
 
+struct gpu_process_sample {
+    unsigned pid;
+    unsigned long long unix_us;
+    unsigned sm_pct, memory_pct, encoder_pct, decoder_pct;
+};
+
+struct gpu_account {
+    unsigned gpu_pct, memory_pct;
+    unsigned long long most_memory, lifetime_ms, started_unix_us;
+    unsigned is_running, reserved[5];
+};
+
 int nvmlInit_v2(void);
 int nvmlInitWithFlags(unsigned flags);
 int nvmlShutdown(void);
@@ -121,5 +133,23 @@ int nvmlDeviceGetPowerManagementLimitConstraints(struct gpu *gpu, unsigned *min_
 int nvmlDeviceSetPowerManagementLimit(struct gpu *gpu, unsigned limit_mw);
 int nvmlDeviceSetGpuLockedClocks(struct gpu *gpu, unsigned min_mhz, unsigned max_mhz);
 int nvmlDeviceResetGpuLockedClocks(struct gpu *gpu);
+
+/* The size of an entry depends on the version, and on the driver. */
+int nvmlDeviceGetComputeRunningProcesses(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetComputeRunningProcesses_v2(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetComputeRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetGraphicsRunningProcesses(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetGraphicsRunningProcesses_v2(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetGraphicsRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetMPSComputeRunningProcesses(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetMPSComputeRunningProcesses_v2(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(struct gpu *gpu, unsigned *count, void *entries);
+int nvmlDeviceGetProcessUtilization(struct gpu *gpu, struct gpu_process_sample *samples, unsigned *count,
+                                    unsigned long long since_us);
+int nvmlDeviceGetAccountingMode(struct gpu *gpu, unsigned *is_on);
+int nvmlDeviceGetAccountingStats(struct gpu *gpu, unsigned pid, struct gpu_account *account);
+/* These two only tell drivers apart, by being there. */
+int nvmlDeviceGetConfComputeMemSizeInfo(struct gpu *gpu, void *sizes);
+int nvmlDeviceGetRunningProcessDetailList(struct gpu *gpu, void *list);
 
 #endif

@@ -51,6 +51,17 @@ bool sim_load_for(struct sim *sim, int device, double watts, int64_t duration_ns
 /* Queues a load. Instants must not decrease, and one in the past means now. 262,144 may wait at once. */
 bool sim_load_at(struct sim *sim, int device, double watts, int64_t instant_ns);
 
+enum sim_list { SIM_COMPUTE, SIM_GRAPHICS, SIM_MPS, SIM_EXITED };
+
+struct sim_process {
+    int pid, sm_pct, memory_mib;
+    int list;  /* an enum sim_list */
+    int slice; /* its MIG slice, from 1; or 0 */
+};
+
+/* Puts a process on a GPU, changes it, or takes it off. It draws no power of itself. A card holds 512. */
+bool sim_process(struct sim *sim, int gpu, const struct sim_process *process);
+
 /* The energy really drawn. Each instant must be past, and either within the last 262,144 changes of power
  * or no later than sim_created_ns(), before which the device idled. */
 double sim_true_joules(struct sim *sim, int device, int64_t start_ns, int64_t end_ns);
@@ -62,7 +73,8 @@ double sim_counter_joules(struct sim *sim, int device);
 double sim_lost_joules(struct sim *sim, int device);
 
 /* NVML calls by all processes so far, of the kinds in a comma-separated list: init, handle, identity, energy,
- * power, instant, fields, samples, clocks, throttle, temperature, utilization, limits, set_limit, set_clocks.
+ * power, instant, fields, samples, clocks, throttle, temperature, utilization, limits, set_limit, set_clocks,
+ * processes, process_samples, accounting.
  * A fields call also counts as energy, instant or power where it asks for those. "all" counts each call to a
  * card once, and "hanging" gives the calls that have begun to hang and not returned. */
 int64_t sim_calls(struct sim *sim, int device, const char *kinds);

@@ -133,6 +133,7 @@ def library() -> ctypes.CDLL:
         "sim_load": [ok, sim, device, real],
         "sim_load_for": [ok, sim, device, real, whole],
         "sim_load_at": [ok, sim, device, real, whole],
+        "sim_process": [ok, sim, device, ctypes.POINTER(ctypes.c_int)],
         "sim_true_joules": [real, sim, device, whole, whole],
         "sim_counter_joules": [real, sim, device],
         "sim_lost_joules": [real, sim, device],
@@ -303,6 +304,21 @@ class Machine:
             _require(library().sim_load_at(self._sim, _number(device), watts, instant))
             instant += round(seconds * 1e9)
         return start
+
+    def process(
+        self,
+        pid: int,
+        sm_pct: int = 0,
+        *,
+        mib: int = 1024,
+        gpu: int = 0,
+        kind: str = "compute",
+        mig_slice: int = 0,
+    ) -> None:
+        """Put a process on a card's compute, graphics or mps list, or change it. "exited" takes it off."""
+        listed = ["compute", "graphics", "mps", "exited"].index(kind)
+        fields = (ctypes.c_int * 5)(pid, sm_pct, mib, listed, mig_slice)
+        _require(library().sim_process(self._sim, gpu, fields))
 
     def true_joules(self, start_ns: int, end_ns: int, *devices: Device) -> float:
         """Return what the devices (by default all GPUs) drew between two values of time.monotonic_ns()."""
