@@ -1,6 +1,6 @@
 # All of the command but its main(), which the helper programs and the unit tests share.
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/report/*.c src/steps/*.c src/wrap/*.c
-  src/controls/*.c src/wall/*.c src/cluster/*.c src/probe/*.c)
+  src/controls/*.c src/wall/*.c src/cluster/*.c src/jobs/*.c src/probe/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(command_objects OBJECT ${command_sources})
 target_link_libraries(command_objects PUBLIC joulemark_static)

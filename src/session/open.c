@@ -145,6 +145,10 @@ static jm_status start(struct jm_session *session, const struct jm_options *opti
     status = status == JM_OK ? find_meters(session, options) : status;
     status = status == JM_OK ? jm_session_start_timeline(session, options->trace) : status;
     if (status == JM_OK && !session->is_examined && !options->is_onlooker) {
+        if (!options->estimate_self) {
+            jm_sharing_watch_users(&session->sharing, session->roster.meters.at,
+                                   session->roster.meters.count);
+        }
         join_cards(session);
     }
     if (status == JM_OK && session->recorder != NULL) {

@@ -35,7 +35,7 @@ jm_status jm_session_start_timeline(struct jm_session *session, bool traced) {
 
 void jm_session_note_sharing(struct jm_session *session) {
     struct jm_notice notice;
-    if (jm_sharing_check(&session->sharing, &notice)) {
+    while (jm_sharing_check(&session->sharing, &notice)) {
         (void)jm_array_push(&session->roster.notices, notice);
     }
 }

@@ -7,6 +7,10 @@ void jm_sharing_join(struct jm_sharing *sharing, const struct jm_meter_info *car
     (void)card;
 }
 
+void jm_sharing_watch_users(struct jm_sharing *sharing, const struct jm_meter_info *meters, size_t count) {
+    (void)sharing, (void)meters, (void)count;
+}
+
 bool jm_sharing_check(struct jm_sharing *sharing, struct jm_notice *notice) {
     (void)sharing;
     (void)notice;
