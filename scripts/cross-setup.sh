@@ -28,7 +28,7 @@ fetch_jansson() {
 fetch_zig() {
     [ ! -x "$tools/zig/bin/zig" ] || return 0
     echo "Installing zig" >&2
-    micromamba create --yes --quiet --prefix "$tools/zig" --channel conda-forge zig=0.13
+    micromamba create --yes --quiet --prefix "$tools/zig" --channel conda-forge zig=0.15
 }
 
 fetch_jansson

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "platform/windows/win32.h"
 
+enum { NEEDS_ELEVATION = 740 };
+
 static int errno_of(DWORD error) {
     switch (error) {
     case ERROR_FILE_NOT_FOUND:
@@ -11,7 +13,7 @@ static int errno_of(DWORD error) {
         return ENOENT;
     case ERROR_ACCESS_DENIED:
     case ERROR_SHARING_VIOLATION:
-    case ERROR_ELEVATION_REQUIRED:
+    case NEEDS_ELEVATION:
         return EACCES;
     case ERROR_LOCK_VIOLATION:
         return EWOULDBLOCK;

@@ -2,9 +2,9 @@
 
 const struct cli_command *const cli_commands[] = {&cli_run,    &cli_wrap,   &cli_compare, &cli_profile,
                                                   &cli_diff,   &cli_matcha, &cli_replay,  &cli_calibrate,
-                                                  &cli_doctor, &cli_top};
+                                                  &cli_doctor, &cli_top,    &cli_merge};
 const size_t cli_command_count = JM_COUNT_OF(cli_commands);
 
-const char *const cli_lacking_commands[] = {"agent", "jobs",  "merge", "runs", "report",
-                                            "serve", "login", "keys",  NULL};
+const char *const cli_lacking_commands[] = {"agent", "jobs",  "runs", "report",
+                                            "serve", "login", "keys", NULL};
 const char *const cli_lacking_flags[] = {"limits", "lock-clocks", "probe", "track", NULL};
