@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/child.h"
 #include "cli/console.h"
+#include "cli/password.h"
 #include "cli/witness.h"
 #include "platform/clock.h"
 #include "report/fields.h"
@@ -155,6 +156,7 @@ static bool replay(struct calibration *calibration) {
 }
 
 static bool open_session(struct calibration *calibration) {
+    cli_ask_for_password();
     const jm_status status = jm_session_open(calibration->options, &calibration->session);
     if (status == JM_NO_METERS) {
         return cli_refuse("there is nothing to calibrate, and an estimate will not do: %s", jm_last_error());

@@ -93,7 +93,7 @@ static const struct cli_flag command_flags[] = {
     {"parameter-list", "VAR a,b,c", "Or -L. Repeat the commands with {VAR} replaced by each value", NULL},
     {"prepare", "CMD", "Run this, unmeasured, before every run; give it once, or once for each command",
      NULL},
-    {"shell", NULL, "Run commands through /bin/sh (default: split them into words)", NULL},
+    {"shell", NULL, "Run commands through /bin/sh or cmd.exe (default: split them into words)", NULL},
     {"quiet", NULL, "Hide the commands' output, unless one fails", NULL},
     {0},
 };

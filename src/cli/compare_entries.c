@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/compare_words.h"
 #include "cli/console.h"
+#include "platform/system.h"
 
 enum { MOST_VARIABLES = 8, MOST_ENTRIES = 1000 };
 
@@ -80,7 +81,8 @@ static bool read_command(struct compare_command *command, const char *text,
         return false;
     }
     if (in_shell) {
-        memcpy(command->shell_words, (char *[]){"/bin/sh", "-c", command->text, NULL},
+        memcpy(command->shell_words,
+               (char *[]){(char *)jm_system.shell, (char *)jm_system.shell_flag, command->text, NULL},
                sizeof command->shell_words);
     } else if ((command->words = compare_split_command(command->text, &wants_shell)) == NULL) {
         return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/console.h"
+#include "platform/system.h"
 
 #define BLANKS " \t\n"
 
@@ -42,7 +43,7 @@ static bool take_word(const char **text, char **to, bool *wants_shell) {
     char quote = '\0';
     const char *at = *text;
     for (; *at != '\0' && (quote != '\0' || strchr(BLANKS, *at) == NULL); at++) {
-        const bool escapes = *at == '\\' && at[1] != '\0' &&
+        const bool escapes = *at == '\\' && !jm_system.has_backslash_paths && at[1] != '\0' &&
                              (quote == '\0' || (quote == '"' && strchr("\"\\$`\n", at[1]) != NULL));
         if (escapes) {
             if (*++at != '\n') {

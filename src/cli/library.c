@@ -1,6 +1,7 @@
 #include "cli/library.h"
 
 #include "cli/console.h"
+#include "cli/password.h"
 #include "report/fields.h"
 
 /* Enough for Unix time to 10 microseconds, and too few to show binary rounding. */
@@ -80,6 +81,7 @@ json_t *cli_result(jm_session *session, jm_phase phase) {
 
 json_t *cli_checkup(const jm_options *options) {
     char *text = NULL;
+    cli_ask_for_password();
     return parsed(jm_doctor_json(options, &text), &text);
 }
 

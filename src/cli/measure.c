@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/password.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
 #include "report/fields.h"
@@ -91,6 +92,7 @@ static void name_gpus(const json_t *status) {
 }
 
 static bool open_session(struct cli_measurement *measurement) {
+    cli_ask_for_password();
     const jm_status status = jm_session_open(measurement->options, &measurement->session);
     if (status == JM_NO_METERS && measurement->no_estimate) {
         return cli_refuse("--no-estimate: %s", jm_last_error());
@@ -112,12 +114,14 @@ bool cli_measure_open(struct cli_measurement *measurement) {
 }
 
 int cli_measure_start(struct cli_measurement *measurement, const struct cli_child_setup *setup) {
+    struct cli_child_setup own = setup != NULL ? *setup : (struct cli_child_setup){.streams = {-1, -1, -1}};
     /* Until the signals are caught, Ctrl-C ends us at once, and the command never starts. */
-    if (!cli_measure_open(measurement) || !cli_children_catch_signals() ||
+    if (!cli_measure_open(measurement) || !cli_keep_from_root(measurement->status, &own) ||
+        !cli_children_catch_signals() ||
         !cli_check(jm_phase_begin(measurement->session, measurement->name, &measurement->phase))) {
         return CLI_EXIT_OWN_FAILURE;
     }
-    return cli_child_spawn(&measurement->child, &measurement->program, setup);
+    return cli_child_spawn(&measurement->child, &measurement->program, &own);
 }
 
 void cli_measure_end(struct cli_measurement *measurement) {

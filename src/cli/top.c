@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/library.h"
+#include "cli/password.h"
 #include "cli/signals.h"
 #include "platform/clock.h"
 #include "report/fields.h"
@@ -166,6 +167,7 @@ static int top(const struct cli_args *args) {
     /* The library has vetted --interval, which paces the display only: each frame needs fresh readings. */
     options->is_onlooker = true;
     jm_session *session = NULL;
+    cli_ask_for_password();
     const bool done = cli_check(jm_options_set(options, "interval", "100ms")) && catch_signals() &&
                       cli_check(jm_session_open(options, &session)) &&
                       watch(session, jm_max_ns(jm_nanoseconds(interval_s), SHORTEST_FRAME_NS), count);

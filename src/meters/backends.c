@@ -17,6 +17,8 @@ static jm_status (*const CPU_BACKENDS[])(struct jm_found *) = {
 #ifdef __linux__
     jm_find_rapl,
     jm_find_agent,
+#elif defined _WIN32
+    jm_find_emi,
 #endif
     NULL,
 };
@@ -65,4 +67,14 @@ jm_status jm_find_cpus(struct jm_found *found) {
     status = status == JM_OK ? jm_found_move(&best, found) : status;
     jm_found_free(&best);
     return status;
+}
+
+jm_status jm_find_chips(const struct jm_meter_request *request, struct jm_found *found) {
+#ifdef _WIN32
+    (void)request;
+    (void)found;
+    return JM_OK;
+#else
+    return found->meters.count == 0 ? jm_find_powermetrics(request, found) : JM_OK;
+#endif
 }

@@ -12,4 +12,9 @@ jm_status jm_find_rapl(struct jm_found *found);
 /* RAPL as an agent on this machine hands it out, where this user may not read it. */
 jm_status jm_find_agent(struct jm_found *found);
 
+jm_status jm_find_emi(struct jm_found *found);
+
+/* Every part of an Apple chip that the request wants, from one process. It may wait 10 s for that. */
+jm_status jm_find_powermetrics(const struct jm_meter_request *request, struct jm_found *found);
+
 #endif

@@ -117,6 +117,9 @@ struct jm_found {
 jm_status jm_find_gpus(const struct jm_meter_request *request, struct jm_found *found);
 jm_status jm_find_cpus(struct jm_found *found);
 
+/* A chip whose CPU and GPU have one source. It looks only if those two have found no meter. */
+jm_status jm_find_chips(const struct jm_meter_request *request, struct jm_found *found);
+
 /* Adds a meter whose counter is an estimate from CPU time: that of this process's descendants, living or
  * reaped, and with_self its own too. */
 jm_status jm_add_cpu_estimate(bool with_self, struct jm_found *found);

@@ -4,11 +4,15 @@
 #include "base/text.h"
 #include "meters/found.h"
 #include "meters/nvidia.h"
+#include "platform/system.h"
 
-static const char LIBRARY[] = "libnvidia-ml.so.1";
 static const char SUBJECT[] = "NVIDIA GPUs";
+#ifdef _WIN32
+static const char INSTALL[] = "if this machine has one, install the NVIDIA driver";
+#else
 static const char INSTALL[] = "if this machine has one, install the NVIDIA driver; start a container with "
                               "--gpus all (Docker) or --nv (Apptainer)";
+#endif
 static const char REINSTALL[] = "reinstall the NVIDIA driver, and check that nvidia-smi works";
 
 bool jm_nvml_is_unsupported(jm_nvml_code code) {
@@ -106,7 +110,8 @@ static jm_status explain_no_library(enum jm_notice_weight if_absent, struct jm_f
         return jm_found_notice(found, JM_NOTICE_UNMEASURED, "gpu_driver_failed", SUBJECT, REINSTALL,
                                "the driver's library does not load: %s", error);
     }
-    return jm_found_notice(found, if_absent, "no_gpu_driver", SUBJECT, INSTALL, "%s was not found", LIBRARY);
+    return jm_found_notice(found, if_absent, "no_gpu_driver", SUBJECT, INSTALL, "%s was not found",
+                           jm_system.nvml_library);
 }
 
 static jm_status explain_no_start(const struct jm_nvml *nvml, jm_nvml_code code,
@@ -114,7 +119,8 @@ static jm_status explain_no_start(const struct jm_nvml *nvml, jm_nvml_code code,
     if (code == JM_NVML_ERROR_DRIVER_NOT_LOADED || code == JM_NVML_ERROR_LIBRARY_NOT_FOUND ||
         code == JM_NVML_ERROR_GPU_NOT_FOUND) {
         return jm_found_notice(found, if_absent, "no_gpu_driver", SUBJECT, INSTALL,
-                               "%s is installed, but answers: %s", LIBRARY, jm_nvml_reason(nvml, code));
+                               "%s is installed, but answers: %s", jm_system.nvml_library,
+                               jm_nvml_reason(nvml, code));
     }
     return jm_found_notice(found, JM_NOTICE_UNMEASURED, "gpu_driver_failed", SUBJECT,
                            code == JM_NVML_ERROR_FUNCTION_NOT_FOUND ? REINSTALL : jm_nvml_cure(code),
@@ -124,7 +130,7 @@ static jm_status explain_no_start(const struct jm_nvml *nvml, jm_nvml_code code,
 jm_status jm_nvml_open(enum jm_notice_weight if_absent, struct jm_found *found, struct jm_nvml **opened) {
     *opened = NULL;
     /* Never unloaded: a thread may hang in it for good. */
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(jm_system.nvml_library, RTLD_LAZY | RTLD_LOCAL);
     if (library == NULL) {
         return explain_no_library(if_absent, found);
     }

@@ -35,6 +35,7 @@ static const char *in_words(const char *word) {
     static const char *const words[][2] = {
         {"counter", "energy counter"},
         {"agent_counter", "energy counter, read through the agent, which makes it coarse"},
+        {"powermetrics", "energy in each sample of powermetrics"},
         {"power_ring", "power, integrated from the driver's samples"},
         {"power", "power, polled and integrated"},
         {"anchored_ring", "energy counter, read sparingly, with the driver's power samples in between"},

@@ -79,6 +79,7 @@ static jm_status discover_gpus(const struct jm_meter_request *request, struct jm
 
 jm_status jm_discover(const struct jm_meter_request *request, struct jm_found *found) {
     *found = (struct jm_found){0};
-    const jm_status status = request->want_gpu ? discover_gpus(request, found) : JM_OK;
-    return status == JM_OK && request->want_cpu ? jm_find_cpus(found) : status;
+    jm_status status = request->want_gpu ? discover_gpus(request, found) : JM_OK;
+    status = status == JM_OK && request->want_cpu ? jm_find_cpus(found) : status;
+    return status == JM_OK ? jm_find_chips(request, found) : status;
 }

@@ -104,6 +104,7 @@ const char *jm_kind_word(enum jm_meter_kind kind) {
 const char *jm_method_word(enum jm_method method) {
     static const char *const words[] = {[JM_METHOD_COUNTER] = "counter",
                                         [JM_METHOD_COARSE_COUNTER] = "coarse_counter",
+                                        [JM_METHOD_POWERMETRICS] = "powermetrics",
                                         [JM_METHOD_AGENT_COUNTER] = "agent_counter",
                                         [JM_METHOD_ANCHORED_RING] = "anchored_ring",
                                         [JM_METHOD_ANCHORED_POWER] = "anchored_power",

@@ -66,26 +66,27 @@ static bool timing_at(json_t *meter, const char *key, struct jm_sensor_timing *t
 
 static json_t *meter_json(const struct jm_meter_info *meter) {
     const struct jm_sensor_facts *facts = &meter->facts;
-    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb so* so* so* sI sb sf}", //
-                     "id", jm_json_text(meter->id),                                      //
-                     "name", jm_json_text(meter->name),                                  //
-                     "backend", jm_json_text(meter->backend),                            //
-                     "driver", jm_json_text(meter->driver),                              //
-                     "kind", jm_kind_word(meter->kind),                                  //
-                     "index", meter->index,                                              //
-                     "counted", meter->counted,                                          //
-                     "fast_period_ns", (json_int_t)facts->fast_period_ns,                //
-                     "wrap_uj", (json_int_t)facts->wrap_uj,                              //
-                     "ceiling_w", facts->ceiling_w,                                      //
-                     "power_period_ns", (json_int_t)facts->power_period_ns,              //
-                     "power_window_ns", (json_int_t)facts->power_window_ns,              //
-                     "instant_window_ns", (json_int_t)facts->instant_window_ns,          //
-                     "counter_is_part_time", facts->counter_is_part_time,                //
-                     "probed_counter", timing_json(&facts->probed_counter),              //
-                     "probed_power", timing_json(&facts->probed_power),                  //
-                     "probed_ring", timing_json(&facts->probed_ring),                    //
-                     "coarse_uj", (json_int_t)facts->coarse_uj,                          //
-                     "is_from_agent", facts->is_from_agent,                              //
+    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb so* so* so* sI sb sb sf}", //
+                     "id", jm_json_text(meter->id),                                         //
+                     "name", jm_json_text(meter->name),                                     //
+                     "backend", jm_json_text(meter->backend),                               //
+                     "driver", jm_json_text(meter->driver),                                 //
+                     "kind", jm_kind_word(meter->kind),                                     //
+                     "index", meter->index,                                                 //
+                     "counted", meter->counted,                                             //
+                     "fast_period_ns", (json_int_t)facts->fast_period_ns,                   //
+                     "wrap_uj", (json_int_t)facts->wrap_uj,                                 //
+                     "ceiling_w", facts->ceiling_w,                                         //
+                     "power_period_ns", (json_int_t)facts->power_period_ns,                 //
+                     "power_window_ns", (json_int_t)facts->power_window_ns,                 //
+                     "instant_window_ns", (json_int_t)facts->instant_window_ns,             //
+                     "counter_is_part_time", facts->counter_is_part_time,                   //
+                     "probed_counter", timing_json(&facts->probed_counter),                 //
+                     "probed_power", timing_json(&facts->probed_power),                     //
+                     "probed_ring", timing_json(&facts->probed_ring),                       //
+                     "coarse_uj", (json_int_t)facts->coarse_uj,                             //
+                     "is_from_agent", facts->is_from_agent,                                 //
+                     "is_from_powermetrics", facts->is_from_powermetrics,                   //
                      "model_error", facts->model_error);
 }
 
@@ -115,6 +116,7 @@ static bool meter_of(json_t *object, struct jm_meter_info *meter) {
     int64_t coarse_uj = 0;
     facts->coarse_uj = integer_at(object, "coarse_uj", 0, INT32_MAX, &coarse_uj) ? (uint64_t)coarse_uj : 0;
     facts->is_from_agent = json_is_true(json_object_get(object, "is_from_agent"));
+    facts->is_from_powermetrics = json_is_true(json_object_get(object, "is_from_powermetrics"));
     facts->ceiling_w = number_at(object, "ceiling_w");
     facts->model_error = number_at(object, "model_error");
     return is_whole && facts->ceiling_w > 0 && facts->model_error >= 0;

@@ -26,7 +26,8 @@ struct jm_sensor_facts {
      * rounded down to a multiple of this. 0 for any other. */
     uint64_t coarse_uj;
     bool is_from_agent;
-    double model_error; /* for an estimate, its known error as a share of the figure; 0 for a meter */
+    bool is_from_powermetrics; /* coarse too, but dated by its arrival, and still while its part is off */
+    double model_error;        /* for an estimate, its known error as a share of the figure; 0 for a meter */
     struct jm_sensor_timing probed_counter, probed_power, probed_ring;
 };
 

@@ -7,6 +7,7 @@
 static const int64_t MAX_COUNTER_LAG_NS = 25 * JM_MS;
 static const int64_t CLOSE_READS_NS = 6 * JM_MS;
 static const double MOMENT_S = 0.0005;
+static const double ARRIVAL_SD_S = 0.005; /* powermetrics overruns its period by 4 to 9 ms of work */
 static const double COUNTER_LAG_SD_S = 0.0015;
 
 /* A short gap in the counter is filled from power, where there is any. */
@@ -63,6 +64,12 @@ static double seen_period_s(const struct jm_counter *counter) {
 
 static void describe_fast(struct jm_sensor *sensor, const struct jm_track *track) {
     const struct jm_sensor_facts *facts = &track->facts;
+    if (facts->is_from_powermetrics) {
+        sensor->edge_sd_s = ARRIVAL_SD_S / 2;
+        sensor->lag_sd_s = ARRIVAL_SD_S;
+        sensor->max_lag_ns = MAX_COUNTER_LAG_NS;
+        return;
+    }
     if (facts->coarse_uj > 0) {
         sensor->edge_sd_s = MOMENT_S;
         return;
@@ -218,6 +225,7 @@ bool jm_series_from_counter(struct jm_series *series, const struct jm_track *tra
     const bool is_coarse = track->facts.coarse_uj > 0;
     if (is_coarse) {
         series->method = track->facts.is_from_agent ? JM_METHOD_AGENT_COUNTER : JM_METHOD_COARSE_COUNTER;
+        series->method = track->facts.is_from_powermetrics ? JM_METHOD_POWERMETRICS : series->method;
     }
     describe(&series->sensor, track, counter);
     const struct line line = straighten(counter);
@@ -236,7 +244,7 @@ bool jm_series_from_counter(struct jm_series *series, const struct jm_track *tra
         from = tick;
         flags = 0;
     }
-    if ((series->sensor.is_exact || is_coarse) && !estimate) {
+    if ((series->sensor.is_exact || is_coarse) && !estimate && !track->facts.is_from_powermetrics) {
         flag_rests(series, counter->ever_moved);
     }
     if (!series->sensor.is_exact && !is_coarse && jm_counter_is_stalled(counter)) {
