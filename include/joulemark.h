@@ -59,6 +59,8 @@ void jm_options_free(jm_options *options);
  *   country, co2_per_kwh, price_per_kwh, pue    for co2_g and cost; they override the settings file
  *   record         a file that gets every reading and mark, for jm_session_replay()
  *   trace          "yes" keeps power over time, for jm_session_trace_json()
+ *   track          a project: the session is saved there as one run when it closes, or else at exit()
+ *   name           that run's name (default: "session")
  */
 jm_status jm_options_set(jm_options *options, const char *key, const char *value);
 
@@ -77,7 +79,8 @@ jm_status jm_session_replay(const char *path, const jm_options *options, double 
 /* Waits until the meters have covered every phase that has ended, for 2 s at most. */
 jm_status jm_session_settle(jm_session *session);
 
-/* Ends open phases, settles and stops reading. Results and summaries stay available. */
+/* Ends open phases, settles and stops reading. Results and summaries stay available. A tracked session is
+ * saved and sent now; a failure of that shows in jm_session_tracking_json(), and not here. */
 jm_status jm_session_close(jm_session *session);
 
 /* Closes the session if need be, and releases it. No other thread may still use it. NULL is allowed. */
@@ -94,6 +97,10 @@ jm_status jm_session_trace_json(jm_session *session, char **json);
 
 /* Settles, then gives {"schema", "phases": [results], "summary": {name: summary}}. */
 jm_status jm_session_json(jm_session *session, char **json);
+
+/* What became of a tracked session that has closed: {"id", "stored", "sent", "link", "messages": [lines
+ * for the user]}. JM_NOT_FOUND for any other session. */
+jm_status jm_session_tracking_json(jm_session *session, char **json);
 
 /* Examines every meter, changing nothing. docs/commands.md lists the fields. */
 jm_status jm_doctor_json(const jm_options *options, char **json);

@@ -61,10 +61,12 @@ static int carry_out(struct compare *compare, const struct cli_args *args) {
     }
     const bool is_restored = controls_finish(compare->controls);
     const bool is_reported = compare_report(compare, is_complete);
+    struct cli_track *track = &compare->runner.measurement.track;
+    cli_track_finish(track);
     controls_caller_hand_over();
     const bool has_passed = is_complete && passes_gate(compare);
     json_decref(compare->blocks);
-    return has_passed && is_restored && is_reported ? 0 : CLI_EXIT_FAILURE;
+    return has_passed && is_restored && is_reported && !track->has_failed ? 0 : CLI_EXIT_FAILURE;
 }
 
 static int run(const struct cli_args *args) {
@@ -77,8 +79,9 @@ static int run(const struct cli_args *args) {
     if (status == 0 && !controls_caller_find()) {
         status = CLI_EXIT_FAILURE;
     }
-    if (status == 0 && (!cli_measure_options(&compare.runner.measurement, args) ||
-                        !compare_prepare_outputs(&compare, args))) {
+    if (status == 0 &&
+        (!cli_measure_options(&compare.runner.measurement, args) ||
+         !compare_prepare_tracking(&compare, args) || !compare_prepare_outputs(&compare, args))) {
         status = CLI_EXIT_USAGE;
     }
     status = status == 0 ? carry_out(&compare, args) : status;
@@ -122,6 +125,7 @@ static const struct cli_flag report_flags[] = {
     {"markdown", "FILE", "Append the table and the headline, as Markdown", NULL},
     {"csv", "FILE", "Write one row for each run", NULL},
     {"plot", "FILE", "Draw energy against time, as SVG", NULL},
+    CLI_TRACK_FLAG,
     {"fail-if-worse", "PCT", "Exit with 1 if a command convincingly uses this much more energy", NULL},
     {0},
 };

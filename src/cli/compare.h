@@ -22,6 +22,13 @@ struct compare {
 bool compare_run_all(struct compare *compare);
 
 bool compare_prepare_outputs(struct compare *compare, const struct cli_args *args);
+
+/* Call it before any thread exists, and before compare_prepare_outputs(). */
+bool compare_prepare_tracking(struct compare *compare, const struct cli_args *args);
+
+/* request is that of the run's block. */
+void compare_track_run(struct compare *compare, const json_t *request, const json_t *result);
+
 void compare_announce(const struct compare *compare);
 
 /* Shows the blocks that have not been shown. */

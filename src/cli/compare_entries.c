@@ -13,6 +13,7 @@ struct parameters {
     const char *variables[MOST_VARIABLES];
     char **lists[MOST_VARIABLES];
     size_t lengths[MOST_VARIABLES];
+    const char *unnamed;                /* a variable that finish_name() has added */
     const char *values[MOST_VARIABLES]; /* of the combination in hand */
 };
 
@@ -141,7 +142,7 @@ static void name_programs(struct compare_plan *plan, size_t operand_count) {
 }
 
 /* Adds the values that the name does not show. given is NULL for a program's name, which is there already. */
-static bool finish_name(char name[COMPARE_NAME_SIZE], const char *given, const struct parameters *parameters,
+static bool finish_name(char name[COMPARE_NAME_SIZE], const char *given, struct parameters *parameters,
                         bool is_own) {
     bool fits = true;
     if (given != NULL) {
@@ -158,6 +159,7 @@ static bool finish_name(char name[COMPARE_NAME_SIZE], const char *given, const s
     for (size_t i = 0; !is_own && i < parameters->count; i++) {
         const size_t length = strlen(name);
         if (given == NULL || !compare_mentions(given, parameters->variables[i])) {
+            parameters->unnamed = parameters->variables[i];
             fits &= jm_format_text(name + length, COMPARE_NAME_SIZE - length, " %s=%s",
                                    parameters->variables[i], parameters->values[i]);
         }
@@ -256,6 +258,7 @@ bool compare_read_entries(struct compare_plan *plan, const struct cli_args *args
              add_parameter(&parameters, args, &args->given.at[i]);
     }
     ok = ok && make_entries(plan, args, &parameters);
+    plan->unnamed_variable = parameters.unnamed;
     for (size_t i = 0; i < parameters.count; i++) {
         free(parameters.lists[i]);
     }

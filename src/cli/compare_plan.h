@@ -24,6 +24,7 @@ struct compare_entry {
 struct compare_plan {
     struct compare_entry *entries;
     size_t entry_count, baseline;
+    const char *unnamed_variable; /* one of -L whose values are in names that did not ask for them */
     size_t runs, warmups, max_runs;
     bool is_abba;
     double idle_s, rest_s, cool_timeout_s;

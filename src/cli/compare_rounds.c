@@ -167,6 +167,7 @@ static bool run_round(struct compare *compare, struct block *block, size_t round
             return cli_refuse("out of memory");
         }
         block->run_count++;
+        compare_track_run(compare, block->request, result);
         if (!break_step(compare, result)) {
             return false;
         }

@@ -18,6 +18,7 @@ const struct cli_flag cli_measure_flags[] = {
     {"record", "FILE", "Keep every reading, for joulemark replay", NULL},
     {"label", "NAME", "Name the result (default: the program's name)", NULL},
     {"units", "N", "How much work the command does, for joules per token or sample", NULL},
+    CLI_TRACK_FLAG,
     {0},
 };
 
@@ -64,6 +65,9 @@ int cli_measure_prepare(struct cli_measurement *measurement, const struct cli_ar
     const int failure = cli_program_find(&measurement->program, args->operands);
     if (failure != 0) {
         return failure;
+    }
+    if (!cli_track_prepare(&measurement->track, args)) {
+        return CLI_EXIT_OWN_FAILURE;
     }
     /* Never the arguments: they may hold secrets, and results get shared. */
     jm_copy_text(measurement->name, sizeof measurement->name,
@@ -137,14 +141,19 @@ bool cli_measure_collect(struct cli_measurement *measurement) {
     return measurement->result != NULL;
 }
 
-void cli_measure_report(const struct cli_measurement *measurement) {
+void cli_measure_report(struct cli_measurement *measurement) {
+    /* First, since a reader of stdout may keep us waiting until we are killed. */
+    cli_track_save(&measurement->track, measurement->result, json_incref(measurement->steps));
     cli_outputs_write(&measurement->outputs, measurement->result);
+    cli_track_finish(&measurement->track);
     cli_print_summary(measurement->result);
 }
 
 void cli_measure_exit(struct cli_measurement *measurement, int failure) {
     cli_rank_leave(&measurement->rank);
     json_decref(measurement->result);
+    json_decref(measurement->steps);
+    cli_track_free(&measurement->track);
     json_decref(measurement->status);
     jm_session_free(measurement->session);
     jm_options_free(measurement->options);

@@ -8,8 +8,9 @@
 #include "cli/child.h"
 #include "cli/outputs.h"
 #include "cli/rank.h"
+#include "cli/track.h"
 
-/* --interval, --estimate and --no-estimate; --label, --units and --record. */
+/* --interval, --estimate and --no-estimate; --label, --units, --record and --track. */
 extern const struct cli_flag cli_sampling_flags[], cli_measure_flags[];
 
 /* It starts zeroed. */
@@ -17,6 +18,7 @@ struct cli_measurement {
     jm_options *options; /* may be changed between prepare and start */
     struct cli_outputs outputs;
     struct cli_outfile record;
+    struct cli_track track;
     struct cli_program program;
     struct cli_rank rank;
     char name[256];
@@ -29,6 +31,7 @@ struct cli_measurement {
     struct cli_child child;
 
     json_t *result; /* NULL if there is none */
+    json_t *steps;  /* fields that a tracked run has beside it, or NULL */
 };
 
 /* Checks flags, paths and the program, and touches no meter. Call it before any thread exists. */
@@ -48,8 +51,8 @@ void cli_measure_end(struct cli_measurement *measurement);
 /* Closes the session, gets the result, and prints the warnings that are new. False if there is no result. */
 bool cli_measure_collect(struct cli_measurement *measurement);
 
-/* Writes --out and --json, then the summary line. */
-void cli_measure_report(const struct cli_measurement *measurement);
+/* Writes --out and --json, tracks the run, then prints the summary line. */
+void cli_measure_report(struct cli_measurement *measurement);
 
 /* Ends this process as the command ended, or with `failure` if that is not 0. */
 _Noreturn void cli_measure_exit(struct cli_measurement *measurement, int failure);

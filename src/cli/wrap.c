@@ -1,12 +1,14 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/track_steps.h"
 #include "cli/wrapping.h"
 #include "wrap/ledger.h"
 
 struct wrap {
     struct cli_wrapping wrapping;
     struct wrap_ledger ledger;
+    struct cli_track_steps *tracked_steps; /* NULL without --track */
 };
 
 static const struct cli_flag step_output_flags[] = {
@@ -18,6 +20,9 @@ static const struct cli_flag step_output_flags[] = {
 static void on_row(void *context, const struct wrap_row *row) {
     struct wrap *wrap = context;
     wrap_ledger_add(&wrap->ledger, row);
+    if (wrap->tracked_steps != NULL) {
+        cli_track_steps_add(wrap->tracked_steps, row);
+    }
     if (wrap->wrapping.has_rows) {
         wrap_step_file_add_row(&wrap->wrapping.rows, row);
     }
@@ -56,7 +61,8 @@ static void report_steps(const struct wrap *wrap) {
 }
 
 static int run(const struct cli_args *args) {
-    struct wrap wrap = {0};
+    static struct cli_track_steps tracked_steps;
+    struct wrap wrap = {.tracked_steps = cli_has(args, "track") ? &tracked_steps : NULL};
     struct cli_wrapping *wrapping = &wrap.wrapping;
     const struct cli_outputs *outputs = &wrapping->measurement.outputs;
     int failure = prepare(wrapping, args);
@@ -73,6 +79,7 @@ static int run(const struct cli_args *args) {
             wrap_relay_end_line(&wrapping->relay, WRAP_STDOUT);
         }
         report_steps(&wrap);
+        wrapping->measurement.steps = cli_track_steps_json(&tracked_steps);
         if (cli_measure_collect(&wrapping->measurement)) {
             cli_measure_report(&wrapping->measurement);
         }

@@ -71,11 +71,14 @@ static bool is_asked_to_end(void) {
     return asked;
 }
 
-/* The streams are stuck, but a result that goes to a file can still be saved. */
+/* The streams are stuck, but a result that goes to a file or the store can still be saved. */
 _Noreturn static void give_up(struct cli_measurement *measurement) {
     measurement->outputs.json = false;
     jm_session_close(measurement->session);
     measurement->result = cli_result(measurement->session, measurement->phase);
+    if (measurement->result != NULL && measurement->track.tracker != NULL) {
+        jm_tracker_save(measurement->track.tracker, measurement->result, &measurement->track.latest);
+    }
     if (measurement->result != NULL && !cli_outfile_is_stdout(&measurement->outputs.out)) {
         cli_outputs_write(&measurement->outputs, measurement->result);
     }

@@ -117,6 +117,22 @@ static jm_status set_trace(struct jm_options *options, const char *value) {
     return JM_OK;
 }
 
+static jm_status set_label(char *label, size_t size, const char *value) {
+    if (*value == '\0' || strlen(value) >= size) {
+        return jm_refuse_value(value, *value == '\0' ? "is empty: give a name" : "is too long for a name");
+    }
+    jm_copy_text(label, size, value);
+    return JM_OK;
+}
+
+static jm_status set_track(struct jm_options *options, const char *value) {
+    return set_label(options->project, sizeof options->project, value);
+}
+
+static jm_status set_name(struct jm_options *options, const char *value) {
+    return set_label(options->name, sizeof options->name, value);
+}
+
 jm_status jm_options_set(jm_options *options, const char *key, const char *value) {
     static const struct {
         const char *key;
@@ -124,7 +140,8 @@ jm_status jm_options_set(jm_options *options, const char *key, const char *value
     } setters[] = {
         {"gpus", set_gpus},         {"cuda_gpus", set_cuda_gpus}, {"devices", set_devices},
         {"interval", set_interval}, {"estimate", set_estimate},   {"estimate_of", set_estimate_of},
-        {"record", set_record},     {"trace", set_trace},
+        {"record", set_record},     {"trace", set_trace},         {"track", set_track},
+        {"name", set_name},
     };
     if (options == NULL || key == NULL || value == NULL) {
         return jm_fail(JM_INVALID, "jm_options_set needs options, a key and a value, and one was NULL");

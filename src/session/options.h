@@ -18,6 +18,7 @@ struct jm_options {
     bool estimate_self;
     struct jm_tariff tariff;
     char record_path[4096];
+    char project[256], name[256]; /* of a tracked session; else "" */
     bool trace;
     /* For the agent, which changes the meters that were found before any is read. May be NULL. */
     jm_status (*adapt_meters)(struct jm_found *found, void *context);

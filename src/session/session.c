@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "platform/clock.h"
 #include "session/recorder.h"
+#include "session/tracked.h"
 #include "timeline/crosscheck.h"
 #include "timeline/search.h"
 
@@ -172,6 +173,7 @@ jm_status jm_session_close(jm_session *session) {
     }
     jm_lock(&session->closing);
     if (jm_session_stop_marks(session)) {
+        jm_tracked_end(session);
         settle(session);
         jm_session_note_sharing(session);
         jm_sharing_leave(&session->sharing);
@@ -183,6 +185,7 @@ jm_status jm_session_close(jm_session *session) {
         jm_unlock(&session->books);
         finish_recording(session, recorder);
         jm_sampler_stop(session->sampler);
+        jm_tracked_save(session);
     }
     jm_unlock(&session->closing);
     return JM_OK;
@@ -190,7 +193,7 @@ jm_status jm_session_close(jm_session *session) {
 
 void jm_session_free(jm_session *session) {
     /* In a forked child any lock may be held for good, so the copy is left as it is. */
-    if (session == NULL || jm_session_close(session) != JM_OK) {
+    if (session == NULL || jm_session_close(session) != JM_OK || !jm_tracked_release(session)) {
         return;
     }
     struct jm_marking *marking = &session->marking;

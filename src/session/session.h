@@ -42,6 +42,7 @@ struct jm_marking {
 };
 
 struct jm_recorder;
+struct jm_tracked;
 
 struct jm_session {
     unsigned process_generation;
@@ -50,7 +51,8 @@ struct jm_session {
     struct jm_sampler *sampler; /* NULL in a replay */
     struct jm_marking marking;
 
-    struct jm_monitor closing; /* held all through a close */
+    struct jm_monitor closing;  /* held all through a close */
+    struct jm_tracked *tracked; /* NULL without the track option */
 
     /* The rest is under this lock, which comes before marking's. */
     struct jm_monitor books;

@@ -34,6 +34,11 @@ void jm_tracker_link(const struct jm_tracker *tracker, const struct jm_receipt *
     link[0] = '\0';
 }
 
+void jm_tracker_announce(const struct jm_tracker *tracker, const struct jm_receipt *receipt, size_t count,
+                         char *sentence, size_t size) {
+    sentence[0] = '\0';
+}
+
 bool jm_tracker_file(size_t index, char *path, size_t size) {
     return false;
 }

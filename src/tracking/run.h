@@ -18,6 +18,10 @@ enum {
 /* 1 to JM_LONGEST_PROJECT bytes of UTF-8, without control characters. */
 jm_status jm_project_check(const char *project);
 
+/* The result with a new id, the project, and the fields that it lacks. An id of its own becomes "job_id".
+ * NULL when memory is short. */
+json_t *jm_run_new(const json_t *result, const char *project);
+
 /* JM_INVALID, naming the field, unless each field that readers rely on has its type and a possible value.
  * Other fields pass, so that a newer client can upload to an older server. */
 jm_status jm_run_check(const json_t *run);

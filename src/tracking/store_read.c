@@ -1,6 +1,4 @@
 /* Reads runs back. */
-#include <math.h>
-
 #include "base/error.h"
 #include "session/json.h"
 #include "tracking/sql.h"
@@ -61,7 +59,7 @@ static jm_status find_start(struct jm_store *store, const struct jm_store_query 
     sqlite3_stmt *row = NULL;
     const jm_status status = jm_sql_row(
         store, &row, "SELECT started_at, id FROM " RUNS_ASKED " ORDER BY 1 DESC, 2 DESC LIMIT 1 OFFSET ?3",
-        "tti", query->owner, query->project, (int64_t)query->latest);
+        "tti", query->owner, query->project, query->latest < INT32_MAX ? (int64_t)query->latest : INT32_MAX);
     if (status == JM_OK) {
         *place = (struct place){sqlite3_column_double(row, 0), sqlite3_column_int64(row, 1)};
     }

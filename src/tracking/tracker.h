@@ -23,7 +23,7 @@ struct jm_receipt {
 /* What became of the outbox. */
 struct jm_delivery {
     size_t sent, waiting;
-    char problem[1024]; /* a sentence for the user, or "" */
+    char problem[1280]; /* a sentence for the user, or "" */
 };
 
 /* Checks the name and the login, and that the store can be written, so call it before the work starts. */
@@ -35,7 +35,7 @@ void jm_tracker_close(struct jm_tracker *tracker);
  * returned either way. */
 jm_status jm_tracker_save(const struct jm_tracker *tracker, const json_t *result, struct jm_receipt *receipt);
 
-/* Sends the outbox, for about 10 s at most. Without a server it does nothing. receipt may be NULL. */
+/* Sends the outbox, for 15 s at most. Without a server it does nothing. receipt may be NULL. */
 void jm_tracker_send(const struct jm_tracker *tracker, struct jm_receipt *receipt,
                      struct jm_delivery *delivery);
 
@@ -43,6 +43,10 @@ void jm_tracker_send(const struct jm_tracker *tracker, struct jm_receipt *receip
  * project's history there. */
 void jm_tracker_link(const struct jm_tracker *tracker, const struct jm_receipt *receipt, bool whole_project,
                      char *link, size_t size);
+
+/* The line for the user, with that link, after `count` runs of which receipt is the last. */
+void jm_tracker_announce(const struct jm_tracker *tracker, const struct jm_receipt *receipt, size_t count,
+                         char *sentence, size_t size);
 
 /* The files that tracking may make, by index from 0; false after the last. */
 bool jm_tracker_file(size_t index, char *path, size_t size);
