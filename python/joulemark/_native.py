@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from ctypes import byref, c_char_p, c_int64, c_uint64, c_void_p
 
 from joulemark._errors import NoMeters, PhaseNotFound
@@ -94,6 +95,8 @@ class Handle(c_void_p):
     """
 
     exiting = False
+    link: str | None = None
+    _owes_report = False
 
     def open(self, options: Mapping[str, bytes]) -> None:
         native = c_void_p(_library.jm_options_new())
@@ -103,6 +106,7 @@ class Handle(c_void_p):
             for key, value in options.items():
                 _check(_library.jm_options_set(native, key.encode(), value))
             _check(_library.jm_session_open(native, byref(self)))
+            self._owes_report = "track" in options
         finally:
             _library.jm_options_free(native)
 
@@ -112,6 +116,18 @@ class Handle(c_void_p):
     def close(self) -> None:
         if self:
             _check(_library.jm_session_close(self))
+            self._report_tracking()
+
+    def _report_tracking(self) -> None:
+        """Prints the link, once. A stderr that is closed must not fail the program."""
+        if not self.__dict__.pop("_owes_report", False):
+            return
+        report = parse(_json_of(_library.jm_session_tracking_json, self))
+        self.link = report["link"]
+        try:
+            sys.stderr.write("".join(f"joulemark: {message}\n" for message in report["messages"]))
+        except (AttributeError, OSError, ValueError):
+            return
 
     def status(self) -> dict[str, Any]:
         return parse(_json_of(_library.jm_session_status_json, self._alive()))
@@ -154,5 +170,7 @@ class Handle(c_void_p):
     def __del__(self) -> None:
         # At exit the session is closed already, and other finalizers may still want its figures.
         if self and not self.exiting:
+            if self._owes_report and _library.jm_session_close(self) == 0:
+                self._report_tracking()
             session, self.value = c_void_p(self.value), None
             _library.jm_session_free(session)

@@ -36,8 +36,8 @@ class Session:
 
     Args:
         gpus: CUDA's indices, as the program sees them, or UUIDs. Default: every visible card.
-        track: Must be None in this version.
-        name: A label for the session.
+        track: A project. The session is saved there as one run when it closes, or else at exit.
+        name: A label for the session, and the name of that run. Default: "session".
         estimate: Add an estimate for a CPU that has no meter, instead of leaving it out.
         sync: Whose queued GPU work to wait for at each mark: "torch", "jax", "cupy", a function, or False.
             Default: PyTorch's, once the program has started CUDA through it.
@@ -48,12 +48,13 @@ class Session:
 
     Raises:
         NoMeters: There is no meter, and `estimate` is false.
+        OSError: `track` is given, and the store cannot be written.
     """
 
     def __init__(
         self,
         gpus: Gpus = None,
-        track: None = None,
+        track: str | None = None,
         name: str | None = None,
         estimate: bool = False,
         *,
@@ -66,8 +67,8 @@ class Session:
         pue: float | None = None,
         record: str | os.PathLike[str] | None = None,
     ) -> None:
-        if track is not None:
-            raise ValueError("this version cannot track runs: leave track out, and keep results with save()")
+        if track is not None and not isinstance(track, str):
+            raise TypeError(f"track must be a project's name, not {track!r}")
         if estimate not in (True, False, None):
             raise TypeError(f"estimate must be True or False, not {estimate!r}")
         cards = gpu_list(gpus)
@@ -87,6 +88,8 @@ class Session:
             price_per_kwh=price_per_kwh,
             pue=pue,
             record=None if record is None else expand(os.fsdecode(record)),
+            track=track,
+            name=None if track is None else name,
         )
         try:
             self._handle.open(options)
@@ -95,6 +98,13 @@ class Session:
                 raise
             raise NoMeters(f"{reason} (estimate=True gives an estimate from CPU time)") from None
         _open_sessions.add(self)
+        if track is not None:
+            _close_with_worker()
+
+    @property
+    def link(self) -> str | None:
+        """Where to see the tracked run, once the session has closed and saved it."""
+        return self._handle.link
 
     if TYPE_CHECKING:
 
@@ -239,6 +249,7 @@ def measure(name: str = "measure", units: SupportsFloat | None = None, **options
     """
     encoded = name_bytes(name)
     work = NO_UNITS if units is None else units_double(units)
+    options.setdefault("name", name)
     return _LonePhase(Session(**options), encoded, work)
 
 
@@ -251,6 +262,15 @@ def _close_at_exit() -> None:
             session._stop()
         except OSError as error:  # A recording that could not be written. The other sessions must still end.
             print(f"joulemark: {error}", file=sys.stderr)
+
+
+def _close_with_worker() -> None:
+    """A process that multiprocessing has forked ends without running atexit's functions."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is not None and multiprocessing.parent_process() is not None:
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _close_at_exit, exitpriority=0)
 
 
 def _disown_in_child() -> None:

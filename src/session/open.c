@@ -6,6 +6,7 @@
 #include "session/discovery.h"
 #include "session/recorder.h"
 #include "session/session.h"
+#include "session/tracked.h"
 #include "session/warnings.h"
 
 static const int64_t CLERK_GAP_NS = 500 * JM_MS;
@@ -190,6 +191,7 @@ jm_status jm_session_open(const jm_options *options, jm_session **session) {
     }
     *session = NULL;
     struct jm_options resolved;
-    const jm_status status = jm_options_resolve(options, &resolved);
-    return status == JM_OK ? jm_session_open_with(&resolved, false, session) : status;
+    jm_status status = jm_options_resolve(options, &resolved);
+    status = status == JM_OK ? jm_session_open_with(&resolved, false, session) : status;
+    return status == JM_OK ? jm_tracked_start(session, &resolved) : status;
 }

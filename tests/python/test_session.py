@@ -259,7 +259,7 @@ def test_options_reach_the_library(make_machine, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"track": "project"}, "cannot track"),
+        ({"track": True}, "track must be"),
         ({"sync": "tensorflow"}, "sync must be"),
         ({"gpus": [0.5]}, "gpus takes"),
         ({"gpus": True}, "gpus takes"),
