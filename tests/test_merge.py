@@ -200,6 +200,11 @@ def test_faults_tariffs_and_peaks_carry_over(merge):
     assert (merged["peak_w"], merged["peak_is_bound"]) == (50, True)
 
 
+def test_diff_marks_a_share_and_reads_a_merged_result(no_meters, save, merge):
+    files = save(merge(rank(0, 1, "a")), rank(1, 2, "a", counted_elsewhere_j=5))
+    assert [run["partial"] for run in json_of(no_meters, "diff", *files)["runs"]] == [False, True]
+
+
 def test_json_lines_are_read(merge):
     lines = "".join(json.dumps(rank(n, 2, "a")) + "\r\n" for n in range(2))
     assert merge("\ufeff" + lines)["energy_j"] == 200

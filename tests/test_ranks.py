@@ -173,3 +173,13 @@ def test_one_file_for_two_nodes_is_warned_of(no_meters, tmp_path):
     variables = place(0, 2, SLURM_STEP_NODELIST="n[1-2]")
     assert "put %h" in measure(no_meters, "--out", tmp_path / "e", "true", env=variables)["stderr"]
     assert "put %h" not in measure(no_meters, "--out", tmp_path / "%h", "true", env=variables)["stderr"]
+
+
+def test_tracked_ranks_add_up_in_the_store(h100, start):
+    ranks = [start(h100, place(n, 3), "--track", "job") for n in range(3)]
+    work(h100, 500, 1)
+    truth_j = truth_of(h100, [finish(rank) for rank in ranks])
+    runs = json_of(h100, "runs", "job")["runs"]
+    assert sorted(run["cluster"]["rank"] for run in runs) == [0, 1, 2]
+    assert_true_to(sum_of(runs), truth_j, within=0.03)
+    assert not [code for run in runs for code in run["warning_codes"] if "shared" in code]

@@ -33,7 +33,9 @@ static bool add_run(struct reader *reader, struct diff_run run, const char *name
 static void read_labels(struct diff_run *run, const json_t *object) {
     run->estimated |=
         report_text_is(object, "source", "estimated") || report_text_is(object, "source", "mixed");
-    run->partial |= report_is_true(object, "partial");
+    /* A rank's share is only a part of what its devices used. */
+    run->partial |= report_is_true(object, "partial") ||
+                    report_number(json_object_get(object, "cluster"), "counted_elsewhere_j") > 0;
 }
 
 /* The names that one kind of record has for the same figures. */
