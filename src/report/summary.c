@@ -50,6 +50,15 @@ static size_t cards_among(const json_t *meters, size_t count, const char *model)
     return cards;
 }
 
+/* The model must be there. */
+static size_t first_card_of(const json_t *meters, const char *model) {
+    size_t index = 0;
+    for (const char *other = NULL; (other = model_at(meters, index)) == NULL || strcmp(other, model) != 0;) {
+        index++;
+    }
+    return index;
+}
+
 /* "none", "NAME", "8x NAME" or "2x NAME + 1x OTHER". */
 static void print_gpus(FILE *out, const json_t *meters) {
     const size_t count = json_array_size(meters), cards = cards_among(meters, count, NULL);
@@ -57,7 +66,7 @@ static void print_gpus(FILE *out, const json_t *meters) {
     const char *separator = "";
     for (size_t i = 0; i < count; i++) {
         const char *model = model_at(meters, i);
-        if (model == NULL || cards_among(meters, i, model) > 0) {
+        if (model == NULL || first_card_of(meters, model) < i) {
             continue;
         }
         if (cards > 1) {
