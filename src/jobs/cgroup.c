@@ -6,7 +6,7 @@
 
 static const char DIGITS[] = "0123456789";
 static const char HEX[] = "0123456789abcdef";
-enum { CONTAINER_ID_LENGTH = 64, SLUID_LENGTH = 14 };
+enum { CONTAINER_ID_LENGTH = 64, SHORTEST_UID_LENGTH = 32, SLUID_LENGTH = 14 };
 
 static void offer(struct jm_job_identity *best, enum jm_job_kind kind, const char *key, size_t length) {
     if (kind <= best->kind && length > 0 && length < sizeof best->key) {
@@ -33,19 +33,17 @@ static void offer_slurm(struct jm_job_identity *best, const char *folder) {
 }
 
 /* systemd writes the uid with underscores. A static pod's has no dashes. */
-static void offer_pod(struct jm_job_identity *best, char *folder) {
-    char *uid = jm_starts_with(folder, "pod") ? folder + 3 : strstr(folder, "-pod");
-    if (uid == NULL) {
-        return;
-    }
-    uid += jm_starts_with(uid, "-pod") ? 4 : 0;
-    const size_t length = strcspn(uid, ".:");
-    for (size_t i = 0; i < length; i++) {
-        if (uid[i] == '_') {
-            uid[i] = '-';
+static void offer_pod(struct jm_job_identity *best, const char *folder, size_t least_length) {
+    const char *start = jm_starts_with(folder, "pod") ? folder : strstr(folder, "-pod");
+    start = start != NULL ? start + strlen(*start == '-' ? "-pod" : "pod") : "";
+    const size_t length = strspn(start, "0123456789abcdefghijklmnopqrstuvwxyz-_");
+    char uid[sizeof best->key];
+    if (length >= least_length && jm_format_text(uid, sizeof uid, "%.*s", (int)length, start)) {
+        for (char *at = uid; (at = strchr(at, '_')) != NULL;) {
+            *at = '-';
         }
+        offer(best, JM_JOB_KUBERNETES, uid, length);
     }
-    offer(best, JM_JOB_KUBERNETES, uid, length);
 }
 
 /* "ID", "docker-ID.scope", "libpod-payload-ID", "system.slice:docker:ID". Podman's monitor is outside. */
@@ -62,16 +60,18 @@ static void offer_container(struct jm_job_identity *best, const char *folder) {
 static void offer_path(struct jm_job_identity *best, char *path) {
     bool is_under_slurm = false;
     bool is_under_kubelet = false;
+    bool is_outside = false;
     char *rest = NULL;
     for (char *folder = strtok_r(path, "/", &rest); folder != NULL; folder = strtok_r(NULL, "/", &rest)) {
         if (is_under_slurm) {
             offer_slurm(best, folder);
         }
         is_under_slurm = is_slurm_root(folder) || (is_under_slurm && jm_starts_with(folder, "uid_"));
+        is_under_kubelet |= strstr(folder, "kubepods") != NULL;
         /* From inside a pod's own cgroup namespace, its neighbours are under "..". */
-        is_under_kubelet |= strstr(folder, "kubepods") != NULL || strcmp(folder, "..") == 0;
-        if (is_under_kubelet && !jm_starts_with(folder, "podman")) {
-            offer_pod(best, folder);
+        is_outside |= strcmp(folder, "..") == 0;
+        if (is_under_kubelet || is_outside) {
+            offer_pod(best, folder, is_under_kubelet ? 1 : SHORTEST_UID_LENGTH);
         }
         offer_container(best, folder);
     }

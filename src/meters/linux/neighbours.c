@@ -78,7 +78,7 @@ static bool holds_a_card(int32_t pid) {
     DIR *folder = jm_format_text(path, sizeof path, "%s/%d/fd", jm_procfs_root(), pid) ? opendir(path) : NULL;
     bool holds = false;
     for (const struct dirent *entry = NULL; folder != NULL && !holds && (entry = readdir(folder)) != NULL;) {
-        char target[32] = "";
+        char target[256] = "";
         holds = readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
                 (strstr(target, "/dev/nvidia") != NULL || strcmp(target, "/dev/dxg") == 0);
     }
