@@ -52,6 +52,7 @@ class Phase:
     devices: dict[str, float | None] = _field("devices")
     meters: list[dict[str, Any]] = _field("meters")
     uncounted: dict[str, float | None] = _field("uncounted")
+    whole_machine: dict[str, Any] | None = _field("whole_machine")
     gpu: dict[str, Any] | None = _field("gpu")
     warnings: list[str] = _field("warnings")
     warning_codes: list[str] = _field("warning_codes")

@@ -181,6 +181,17 @@ static bool counter_is_source(const struct jm_poller *poller, int64_t now_ns, in
     return is_sturdy(poller) && now_ns - poller->steps.moved_ns <= gap_ns + 3 * USUAL_GAP_NS;
 }
 
+/* Polls that do not divide the sensor's period slide along it, and so date its steps. */
+static int64_t close_gap_ns(const struct jm_sensor_facts *facts) {
+    if (facts->power_is_slow) {
+        return jm_max_ns(jm_min_ns((facts->power_period_ns + facts->power_window_ns) / 21, 230 * JM_MS),
+                         19 * JM_MS);
+    }
+    return facts->power_window_ns > facts->power_period_ns
+               ? 47 * JM_MS
+               : jm_max_ns(jm_min_ns(facts->power_period_ns * 2 / 5, 17 * JM_MS), 5 * JM_MS);
+}
+
 static bool poll_power(struct jm_poller *poller, int64_t now_ns, int64_t gap_ns) {
     const struct jm_sensor_facts *facts = &poller->card->info.facts;
     const bool is_source = !counter_is_source(poller, now_ns, gap_ns);
@@ -199,14 +210,9 @@ static bool poll_power(struct jm_poller *poller, int64_t now_ns, int64_t gap_ns)
             /* On a card that answers in other ways only, this failure is no news. */
             poller->has_failed |= poller->power_answered_ns != 0 || !poller->has_answered;
         }
-        /* Polls that do not divide the sensor's period slide along it, and so date its steps. */
-        const int64_t close_ns =
-            facts->power_window_ns > facts->power_period_ns
-                ? 47 * JM_MS
-                : jm_max_ns(jm_min_ns(facts->power_period_ns * 2 / 5, 17 * JM_MS), 5 * JM_MS);
         const bool is_close = is_source && !has_ring(poller, now_ns) && poller->power_answered_ns == now_ns;
         const int64_t check_ns = jm_min_ns(jm_max_ns(gap_ns, USUAL_GAP_NS), HEALTH_GAP_NS);
-        poller->power_due_ns = now_ns + (is_close ? close_ns : check_ns);
+        poller->power_due_ns = now_ns + (is_close ? close_gap_ns(facts) : check_ns);
     }
     return answered;
 }
@@ -215,7 +221,8 @@ static int64_t ready_ns(const struct jm_poller *poller, int64_t now_ns) {
     if (is_sturdy(poller) && poller->counter_answered_ns != 0) {
         return jm_step_watch_ready_ns(&poller->steps, now_ns);
     }
-    if (has_ring(poller, now_ns)) {
+    if (has_ring(poller, now_ns) ||
+        (poller->card->info.facts.power_is_slow && poller->power_answered_ns != 0)) {
         return now_ns;
     }
     if (poller->power_answered_ns != 0) {

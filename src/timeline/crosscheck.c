@@ -11,7 +11,7 @@ static const double HEALTHY_DIFFERENCE = 0.08;
 static const double ALIASED_DIFFERENCE = 0.2;
 static const double MOST_ABOVE_IDLE = 0.8; /* of an average */
 static const double LIKELY_MOST_W = 800;
-enum { STEPS_TO_CONVINCE = 4 };
+enum { STEPS_TO_CONVINCE = 4, LEAST_UNITS = 50 };
 static const int64_t SLOWEST_RING_NS = 500 * JM_MS;
 static const int64_t BLOCK_NS = 4 * JM_S;
 static const int64_t REACH_NS = 150 * JM_MS; /* how far past its ends a witness is believed */
@@ -175,7 +175,8 @@ static enum verdict testify(const struct jm_witness *witness, bool fragile, cons
 /* A periodic load can fool the ring, so one witness that agrees clears the counter. */
 static bool is_refuted(const struct jm_track *track, bool fragile, const struct jm_tick *from,
                        const struct jm_tick *to) {
-    if (to->at_ns - from->at_ns < 200 * JM_MS) {
+    if (to->at_ns - from->at_ns < 200 * JM_MS ||
+        jm_tick_joules(from, to) < LEAST_UNITS * (double)track->facts.coarse_uj / 1e6) {
         return false;
     }
     const struct jm_witness ring = jm_ring_witness(track);

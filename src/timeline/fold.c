@@ -72,6 +72,7 @@ static void trim(struct jm_timeline *timeline, int64_t before_ns) {
 static void fold(struct jm_timeline *timeline, int64_t until_ns) {
     struct jm_ledger *ledger = &timeline->ledger;
     jm_timeline_refit(timeline);
+    timeline->folding_ns = until_ns;
     for (size_t i = 0; i < ledger->phases.count; i++) {
         fold_span(timeline, ledger->phases.at[i].span, until_ns, &ledger->phases.at[i].past);
     }
@@ -95,7 +96,7 @@ static void fold(struct jm_timeline *timeline, int64_t until_ns) {
     }
     const int64_t context_ns = jm_min_ns(CONTEXT_NS, (until_ns - timeline->folded_ns) / 4);
     timeline->folded_ns = until_ns;
-    timeline->fold_due_ns = 0;
+    timeline->fold_due_ns = timeline->folding_ns = 0;
     trim(timeline, until_ns - context_ns);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "timeline/search.h"
+#include "timeline/slow.h"
 
 static const int64_t SILENCE_NS = 3500 * JM_MS; /* longer than any planned gap between reads */
 static const int64_t AIM_SHELF_LIFE_NS = 5 * JM_S;
@@ -165,6 +166,9 @@ void jm_model_tally(const struct jm_model *model, const jm_schedule *schedule, s
     tally->energy_j = answer.energy_j;
     tally->random_var = (float)answer.random_var;
     tally->separation_var = (float)(answer.separation_var + aim_variance(model, schedule, question, &answer));
+    if (model->layout.sensor.is_slow) {
+        jm_slow_doubt(&model->track, &question, tally);
+    }
     tally->samples = answer.looks;
     tally->flags |= answer.flags;
     const double due_s = asked_s(&question, may_predict ? question.until_ns : JM_NEVER);

@@ -22,8 +22,11 @@ struct jm_sensor_facts {
     int64_t power_window_ns;   /* what that reading averages over */
     int64_t instant_window_ns; /* what the instant reading averages over */
     bool counter_is_part_time; /* as an earlier session found */
-    /* A fast counter that is made coarse on purpose: read only every fast_period_ns, never at marks, and
-     * rounded down to a multiple of this. 0 for any other. */
+    /* The power reading is not modelled, only held: it is of some time in the last period plus window, and
+     * a window of 0 means that it may be of one moment. */
+    bool power_is_slow;
+    /* The counter is rounded down to a multiple of this; 0 where that does not matter. A fast one is so on
+     * purpose, and is then read only every fast_period_ns, never at marks. */
     uint64_t coarse_uj;
     bool is_from_agent;
     bool is_from_powermetrics; /* coarse too, but dated by its arrival, and still while its part is off */

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "timeline/crosscheck.h"
+#include "timeline/slow.h"
 
 /* How far integrated power is from an undisturbed counter, before anchors tell. */
 static const double POWER_SCALE_SD = 0.02;
@@ -35,7 +36,9 @@ static uint16_t counter_fault(const struct jm_track *track) {
             return unknown ? JM_FLAG_COUNTER_FAILED : JM_FLAG_STUCK;
         }
     }
-    return jm_counter_disagrees(track, counter) ? JM_FLAG_MISMATCH : 0;
+    const bool disagrees =
+        track->facts.power_is_slow ? jm_slow_disagrees(track) : jm_counter_disagrees(track, counter);
+    return disagrees ? JM_FLAG_MISMATCH : 0;
 }
 
 static void anchor(struct jm_series *series, const struct jm_track *track) {
@@ -78,7 +81,8 @@ bool jm_series_build(struct jm_series *series, const struct jm_track *track) {
     series->flags = 0;
     series->sensor = (struct jm_sensor){.window_count = 1, .ceiling_w = track->facts.ceiling_w};
     const bool has_counter = track->counter.ticks.count > 0;
-    if (!jm_track_has_ring(track) && track->power.count < 2) {
+    const bool is_slow = track->facts.power_is_slow && track->power.count > 0;
+    if (!is_slow && !jm_track_has_ring(track) && track->power.count < 2) {
         return jm_series_from_counter(series, track, has_counter ? &track->counter : &track->anchors);
     }
     if (has_counter) {
@@ -88,6 +92,9 @@ bool jm_series_build(struct jm_series *series, const struct jm_track *track) {
         }
     }
     series->sensor.scale_sd = POWER_SCALE_SD;
+    if (is_slow) {
+        return jm_series_from_slow_power(series, track);
+    }
     if (!jm_series_from_power(series, track)) {
         return false;
     }
@@ -104,7 +111,7 @@ int64_t jm_series_final_ns(const struct jm_series *series) {
     const struct jm_look *last = jm_array_last(&series->looks);
     const struct jm_sensor *sensor = &series->sensor;
     if (sensor->is_exact) {
-        return last->to_ns - sensor->max_lag_ns;
+        return last->to_ns - sensor->max_lag_ns - sensor->unsettled_ns;
     }
     /* The power after a mark must be seen alone before the look that holds the mark can be split. */
     const int64_t alone_ns = jm_max_ns(sensor->windows_ns[0], 40 * JM_MS);

@@ -25,9 +25,11 @@ struct jm_sensor {
     double stale_s;   /* how old the value of an exact counter may be after all */
     double scale_sd;  /* as a share of the energy */
     double ceiling_w;
-    bool is_exact;    /* its steps carry no noise, and a mark needs no look after it */
-    bool has_gaps;    /* it may miss power changes between its windows */
-    bool is_unplaced; /* and where the windows lie is unknown */
+    int64_t unsettled_ns; /* of an exact series, how much of its end may still change */
+    bool is_slow;         /* see slow.h */
+    bool is_exact;        /* its steps carry no noise, and a mark needs no look after it */
+    bool has_gaps;        /* it may miss power changes between its windows */
+    bool is_unplaced;     /* and where the windows lie is unknown */
 };
 
 struct jm_series {

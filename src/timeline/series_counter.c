@@ -117,6 +117,8 @@ static void describe(struct jm_sensor *sensor, const struct jm_track *track,
         sensor->has_gaps = probed->window_ns < probed->period_ns;
         return;
     }
+    /* A counter that no read has found at rest still moves in small steps. */
+    sensor->edge_sd_s = grid->epoch == 0 ? fmax(sensor->edge_sd_s, MOMENT_S) : sensor->edge_sd_s;
     const enum jm_watchfulness watchfulness = jm_counter_watchfulness(track);
     if (watchfulness == JM_PART_TIME || watchfulness == JM_PERHAPS_PART_TIME) {
         sensor->windows_ns[watchfulness == JM_PART_TIME ? 0 : 1] = facts->instant_window_ns;
@@ -222,7 +224,7 @@ bool jm_series_from_counter(struct jm_series *series, const struct jm_track *tra
                             const struct jm_counter *counter) {
     const bool estimate = track->facts.model_error > 0;
     series->method = estimate ? JM_METHOD_ESTIMATE : JM_METHOD_COUNTER;
-    const bool is_coarse = track->facts.coarse_uj > 0;
+    const bool is_coarse = track->facts.coarse_uj > 0 && track->facts.fast_period_ns > 0;
     if (is_coarse) {
         series->method = track->facts.is_from_agent ? JM_METHOD_AGENT_COUNTER : JM_METHOD_COARSE_COUNTER;
         series->method = track->facts.is_from_powermetrics ? JM_METHOD_POWERMETRICS : series->method;

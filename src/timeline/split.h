@@ -40,6 +40,7 @@ struct jm_question {
     int64_t until_ns; /* later time is left out */
     bool is_total;    /* of all that a name did, in which its segments' strays cancel */
     bool energy_only;
+    struct jm_span seams; /* where folds cut a stay that goes on; 0 for none */
 };
 
 struct jm_answer {

@@ -54,7 +54,10 @@ void jm_timeline_refit(struct jm_timeline *timeline) {
 }
 
 static bool is_awaited(const struct jm_timeline *timeline, const struct jm_timeline_meter *meter) {
-    return meter->counted && !jm_model_is_silent(&meter->model, timeline->now_ns);
+    /* One that is only shown must cover the stretch too, unless it is read at marks or held. */
+    const struct jm_track *track = &meter->model.track;
+    const bool trails = track->facts.fast_period_ns == 0 && track->counter.ever_moved;
+    return (meter->counted || trails) && !jm_model_is_silent(&meter->model, timeline->now_ns);
 }
 
 int64_t jm_timeline_final_ns(struct jm_timeline *timeline) {
@@ -113,7 +116,10 @@ void jm_timeline_measure(struct jm_timeline *timeline, const struct jm_stay *sta
         return;
     }
     jm_timeline_refresh(timeline, stays[count - 1].to_ns);
-    const struct jm_question question = {.stays = stays, .count = count, .is_total = is_total};
+    const struct jm_question question = {.stays = stays,
+                                         .count = count,
+                                         .is_total = is_total,
+                                         .seams = {timeline->folded_ns, timeline->folding_ns}};
     for (size_t i = 0; i < timeline->meters.count; i++) {
         const struct jm_model *model = &timeline->meters.at[i].model;
         jm_model_tally(model, &timeline->ledger.schedule, question, may_predict(timeline, model),

@@ -27,6 +27,7 @@ struct jm_timeline {
     int64_t now_ns;      /* the latest instant heard of; the owner may move it on */
     int64_t kept_ns;     /* readings reach back to here */
     int64_t folded_ns;   /* time before this is in the pasts */
+    int64_t folding_ns;  /* up to where a fold is under way; else 0 */
     int64_t fold_due_ns; /* when a fold first had to wait for a meter; else 0 */
     bool is_closed;      /* no more readings will come */
     bool ran_out_of_memory;

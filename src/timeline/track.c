@@ -7,6 +7,8 @@
 
 static const int64_t PASSING_FAULT_NS = 300 * JM_MS;
 static const int64_t HEALTH_SHELF_LIFE_NS = 2 * JM_S;
+static const int64_t FIRST_RATE_NS = 15 * JM_MS;
+enum { LEAST_FIRST_TICKS = 8 };
 
 static bool add_incident(struct jm_track *track, int64_t from_ns, int64_t to_ns, uint16_t flags) {
     if (track->incidents.count > 0) {
@@ -17,6 +19,19 @@ static bool add_incident(struct jm_track *track, int64_t from_ns, int64_t to_ns,
         }
     }
     return jm_array_push(&track->incidents, (struct jm_incident){{from_ns, to_ns}, flags});
+}
+
+/* For a counter that moves all the time, and so has no steps to date. */
+static void note_first_rate(struct jm_track *track, double power_w) {
+    const struct jm_counter *counter = &track->counter;
+    if (counter->ticks.count < LEAST_FIRST_TICKS) {
+        return;
+    }
+    const struct jm_tick *first = &counter->ticks.at[1], *last = jm_array_last(&counter->ticks);
+    if (last->at_ns - first->at_ns >= FIRST_RATE_NS) {
+        track->first_step_w = jm_tick_joules(first, last) / jm_seconds(last->at_ns - first->at_ns);
+        track->first_power_w = power_w;
+    }
 }
 
 static bool add_counter(struct jm_track *track, struct jm_counter *counter,
@@ -38,6 +53,10 @@ static bool add_counter(struct jm_track *track, struct jm_counter *counter,
         track->first_step_w = jm_tick_joules(last - 1, last) / counter->grid.period_s;
         track->first_power_w = jm_array_last(witness)->watts;
     }
+    if (track->first_power_w == 0 && counter == &track->counter && counter->grid.epoch == 0 &&
+        witness->count > 0) {
+        note_first_rate(track, jm_array_last(witness)->watts);
+    }
     /* Polls between steps tell nothing new, unless the step is overdue. */
     track->generation += !counter->was_still || counter->has_suspect || jm_counter_is_stalled(counter);
     return stored;
@@ -45,7 +64,9 @@ static bool add_counter(struct jm_track *track, struct jm_counter *counter,
 
 static bool add_sample(struct jm_track *track, jm_samples *samples, const struct jm_reading *reading) {
     const int64_t at_ns = reading->asked_ns + (reading->answered_ns - reading->asked_ns) / 2;
-    const bool possible = reading->watts > 0 && reading->watts <= 3 * track->facts.ceiling_w;
+    /* A rail that is switched off draws nothing. */
+    const bool is_off = reading->watts == 0 && track->facts.power_is_slow;
+    const bool possible = (reading->watts > 0 || is_off) && reading->watts <= 3 * track->facts.ceiling_w;
     if (!possible || (samples->count > 0 && at_ns <= jm_array_last(samples)->at_ns)) {
         return true;
     }
@@ -67,6 +88,7 @@ static void note_failure(struct jm_track *track, const struct jm_reading *readin
         track->failing_since_ns = reading->asked_ns;
     }
     track->is_lost = reading->answered_ns - track->failing_since_ns >= PASSING_FAULT_NS;
+    track->generation += track->is_lost && track->facts.power_is_slow;
 }
 
 bool jm_track_add(struct jm_track *track, const struct jm_reading *reading) {

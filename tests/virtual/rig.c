@@ -36,6 +36,7 @@ struct rig *rig_new(unsigned seed, const char *settings) {
     if (strstr(home, "XXXXXX") != NULL) {
         require(mkdtemp(home) != NULL && atexit(rig_forget_cards) == 0, "no scratch folder");
         setenv("JOULEMARK_HOME", home, 1);
+        setenv("JOULEMARK_SYSFS", home, 1);
         unsetenv("CUDA_VISIBLE_DEVICES");
     } else {
         /* Later than any anchor of the machine before, and the same within a second whatever came first. */
@@ -92,7 +93,8 @@ void rig_run_until(struct rig *rig, int64_t instant_ns) {
 
 void rig_open(struct rig *rig) {
     const struct jm_meter_request request = {.want_gpu = true};
-    require(jm_find_gpus(&request, &rig->found) == JM_OK && rig->found.meters.count > 0, "no card");
+    require(rig->found.meters.count > 0 || jm_find_gpus(&request, &rig->found) == JM_OK, jm_last_error());
+    require(rig->found.meters.count > 0, "no card");
     rig->opened_ns = sim_now_ns();
     struct jm_session *session = rig->session = jm_session_new();
     require(session != NULL && jm_array_push(&session->clock_settings, (struct jm_clock_setting){0, 0}),

@@ -33,7 +33,7 @@ struct rig {
 struct rig *rig_new(unsigned seed, const char *settings);
 void rig_forget_cards(void);
 
-/* Finds the cards and leads in, as jm_session_open() does. */
+/* Finds the cards, unless found holds meters already, and leads in, as jm_session_open() does. */
 void rig_open(struct rig *rig);
 void rig_free(struct rig *rig);
 
