@@ -6,6 +6,13 @@
 #include "meters/meter.h"
 
 jm_status jm_find_nvidia(const struct jm_meter_request *request, struct jm_found *found);
+jm_status jm_find_amd(const struct jm_meter_request *request, struct jm_found *found);
+jm_status jm_find_intel(const struct jm_meter_request *request, struct jm_found *found);
+
+jm_status jm_find_cray(struct jm_found *found);
+jm_status jm_find_jetson(struct jm_found *found);
+jm_status jm_find_acpi(struct jm_found *found);
+jm_status jm_find_battery(struct jm_found *found);
 
 jm_status jm_find_rapl(struct jm_found *found);
 

@@ -136,18 +136,13 @@ static struct jm_nvml_card *resolve(struct jm_nvml_cards *cards, const struct jm
     return card;
 }
 
-/* The customary ways to say "no more cards". Slurm writes NoDevFiles. */
-static bool ends_list_on_purpose(const char *entry) {
-    return *entry == '-' || jm_equal_ignoring_case(entry, "none") || strcmp(entry, "NoDevFiles") == 0;
-}
-
 static void follow_list(struct jm_nvml_cards *cards, const struct jm_cuda_view *order, const char *list,
                         struct jm_cuda_view *view) {
     struct jm_gpu_entry entry;
     for (const char *rest = list; view->count < JM_NVML_MOST_CARDS && jm_next_gpu_entry(&rest, &entry);) {
         struct jm_nvml_card *card = resolve(cards, order, entry.text);
         if (card == NULL) {
-            if (!ends_list_on_purpose(entry.text)) {
+            if (!jm_ends_gpu_list(entry.text)) {
                 jm_format_text(view->flaw, sizeof view->flaw,
                                "'%.64s' does not name one card here, and CUDA ignores the list from there on",
                                entry.text);

@@ -63,4 +63,5 @@ void jm_found_free(struct jm_found *found) {
     }
     jm_array_free(&found->meters);
     jm_array_free(&found->notices);
+    found->census = (struct jm_gpu_census){0};
 }

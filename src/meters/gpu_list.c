@@ -22,6 +22,26 @@ bool jm_gpu_list_is_all(const char *list) {
            !jm_next_gpu_entry(&list, &entry);
 }
 
+bool jm_names_gpus(const struct jm_meter_request *request) {
+    return request->numbering != JM_GPUS_VISIBLE && !jm_gpu_list_is_all(request->gpus);
+}
+
+/* Slurm writes NoDevFiles. */
+bool jm_ends_gpu_list(const char *entry) {
+    return *entry == '-' || jm_equal_ignoring_case(entry, "none") || strcmp(entry, "NoDevFiles") == 0;
+}
+
+const char *jm_visibility_variable(void) {
+    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                                        "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+    for (size_t i = 0; i < JM_COUNT_OF(names); i++) {
+        if (getenv(names[i]) != NULL) {
+            return names[i];
+        }
+    }
+    return names[0];
+}
+
 static bool is_uuid(const char *text) {
     if (jm_starts_with_ignoring_case(text, "GPU-") || jm_starts_with_ignoring_case(text, "MIG-")) {
         return text[4] != '\0';

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "joulemark.h"
+#include "meters/meter.h"
 
 struct jm_gpu_entry {
     char text[128];
@@ -15,6 +15,15 @@ struct jm_gpu_entry {
 bool jm_next_gpu_entry(const char **rest, struct jm_gpu_entry *entry);
 
 bool jm_gpu_list_is_all(const char *list);
+
+/* Whether the request has a list of cards, rather than a rule. */
+bool jm_names_gpus(const struct jm_meter_request *request);
+
+/* Whether the entry is a customary way to say "no more cards". */
+bool jm_ends_gpu_list(const char *entry);
+
+/* The name of the first variable that is set among those that limit a job's GPUs; else CUDA's. */
+const char *jm_visibility_variable(void);
 
 /* JM_INVALID unless the list is "all", or every entry has the form of an index or a UUID. */
 jm_status jm_check_gpu_list(const char *list);

@@ -8,6 +8,8 @@
 
 enum jm_meter_kind { JM_METER_GPU, JM_METER_CPU, JM_METER_DRAM, JM_METER_OTHER };
 
+enum jm_meter_cover { JM_COVERS_DEVICE, JM_COVERS_GPU_AND_CPU, JM_COVERS_MACHINE };
+
 struct jm_meter_info {
     char id[96];      /* stable, such as a GPU's UUID */
     char name[128];   /* "GPU 0 NVIDIA H100 80GB HBM3", "CPU package 0", "DRAM 0" */
@@ -18,8 +20,10 @@ struct jm_meter_info {
      * meter covers too. */
     char pci[16], twin_pci[16];
     enum jm_meter_kind kind;
-    int index;    /* as nvidia-smi shows it, or the package's number */
-    bool counted; /* in the total; psys, core and uncore are not */
+    int index;     /* as nvidia-smi shows it, or the package's number */
+    bool counted;  /* in the total; psys, core and uncore are not */
+    bool is_spare; /* not counted, unless the session finds that nothing better covers it */
+    enum jm_meter_cover covers;
     struct jm_sensor_facts facts;
 };
 
@@ -58,7 +62,7 @@ struct jm_meter;
  * failure the output is left alone. */
 struct jm_meter_ops {
     enum jm_read (*read_counter)(struct jm_meter *meter, uint64_t *energy_uj);
-    /* In its place where facts.coarse_uj is set. gap_ns is how often news is wanted. */
+    /* In its place for a coarse fast counter. gap_ns is how often news is wanted. */
     enum jm_read (*read_dated)(struct jm_meter *meter, int64_t gap_ns, struct jm_dated *dated);
     /* Never disturbs the counter. */
     enum jm_read (*read_power)(struct jm_meter *meter, double *watts);
@@ -107,9 +111,16 @@ struct jm_meter_request {
     char gpus[1024]; /* "all", or indices and UUIDs with commas */
 };
 
+/* How one search for GPUs stands. Each maker's cards are numbered on from those of the one before. */
+struct jm_gpu_census {
+    size_t numbered, visible;
+    bool is_claimed[sizeof((struct jm_meter_request *)0)->gpus]; /* each entry of the request's list */
+};
+
 struct jm_found {
     JM_ARRAY(struct jm_meter *) meters;
     JM_ARRAY(struct jm_notice) notices;
+    struct jm_gpu_census census;
 };
 
 /* Each adds what it finds. Finding nothing is no failure; a request that names no real card is JM_INVALID.
@@ -119,6 +130,9 @@ jm_status jm_find_cpus(struct jm_found *found);
 
 /* A chip whose CPU and GPU have one source. It looks only if those two have found no meter. */
 jm_status jm_find_chips(const struct jm_meter_request *request, struct jm_found *found);
+
+/* The meters of a board, a node or a battery. None is counted yet, and the search may hang in firmware. */
+jm_status jm_find_boards(struct jm_found *found);
 
 /* Adds a meter whose counter is an estimate from CPU time: that of this process's descendants, living or
  * reaped, and with_self its own too. */

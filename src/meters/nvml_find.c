@@ -1,6 +1,4 @@
 /* Lists NVIDIA's cards, and picks the wanted ones. */
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "meters/backends.h"
 #include "meters/found.h"
@@ -53,10 +51,6 @@ static jm_nvml_code list_cards(struct jm_nvml_cards *cards) {
     return code;
 }
 
-static bool names_cards(const struct jm_meter_request *request) {
-    return request->numbering != JM_GPUS_VISIBLE && !jm_gpu_list_is_all(request->gpus);
-}
-
 static void want(struct search *search, struct jm_nvml_card *card) {
     if (!card->wanted) {
         card->wanted = true;
@@ -64,20 +58,18 @@ static void want(struct search *search, struct jm_nvml_card *card) {
     }
 }
 
-static jm_status want_index(struct search *search, uint64_t index) {
+static bool want_index(struct search *search, uint64_t index) {
     const bool as_cuda = search->request->numbering == JM_GPUS_CUDA;
     const size_t count = as_cuda ? search->view.count : search->cards.count;
     if (index >= count) {
-        return jm_fail(JM_INVALID, "there is no GPU %" PRIu64 ": %s %zu%s, numbered from 0", index,
-                       as_cuda ? "CUDA sees" : "nvidia-smi shows", count,
-                       as_cuda && search->variable != NULL ? " after CUDA_VISIBLE_DEVICES" : "");
+        return false;
     }
     want(search, as_cuda ? search->view.at[index] : &search->cards.at[index]);
     search->used_cuda_index |= as_cuda;
-    return JM_OK;
+    return true;
 }
 
-static jm_status want_uuid(struct search *search, const char *uuid) {
+static bool want_uuid(struct search *search, const char *uuid) {
     struct jm_nvml_cards *cards = &search->cards;
     struct jm_nvml_card *card = jm_nvml_find_uuid(cards, uuid);
     /* A lost card does not tell its UUID, and must not stop the others from being measured. */
@@ -87,15 +79,17 @@ static jm_status want_uuid(struct search *search, const char *uuid) {
         }
     }
     if (card == NULL) {
-        return jm_refuse_value(uuid, "does not name one GPU here: nvidia-smi -L lists the UUIDs");
+        return false;
     }
     want(search, card);
     card->sliced |= jm_starts_with_ignoring_case(uuid, "MIG-");
-    return JM_OK;
+    return true;
 }
 
-static jm_status choose(struct search *search) {
-    if (!names_cards(search->request)) {
+static void choose(struct search *search, struct jm_gpu_census *census) {
+    census->numbered = search->cards.count;
+    census->visible = search->view.count;
+    if (!jm_names_gpus(search->request)) {
         const bool every_card = search->request->numbering == JM_GPUS_SMI || search->variable == NULL;
         for (size_t i = 0; search->request->numbering != JM_GPUS_SMI && i < search->view.count; i++) {
             want(search, search->view.at[i]);
@@ -105,16 +99,15 @@ static jm_status choose(struct search *search) {
                 want(search, &search->cards.at[i]);
             }
         }
-        return JM_OK;
+        return;
     }
-    jm_status status = JM_OK;
     struct jm_gpu_entry entry;
-    for (const char *rest = search->request->gpus; status == JM_OK && jm_next_gpu_entry(&rest, &entry);) {
+    const char *rest = search->request->gpus;
+    for (size_t place = 0; jm_next_gpu_entry(&rest, &entry); place++) {
         uint64_t index = 0;
-        status =
+        census->is_claimed[place] =
             jm_parse_unsigned(entry.text, &index) ? want_index(search, index) : want_uuid(search, entry.text);
     }
-    return status;
 }
 
 static jm_status add_card(const struct search *search, const struct jm_nvml_card *card,
@@ -151,7 +144,7 @@ static jm_status explain_no_visible_card(const char *variable, struct jm_found *
 static jm_status explain_choice(const struct search *search, size_t wanted, struct jm_found *found) {
     const struct jm_cuda_view *view = &search->view;
     if (search->request->numbering == JM_GPUS_SMI ||
-        (names_cards(search->request) && !search->used_cuda_index)) {
+        (jm_names_gpus(search->request) && !search->used_cuda_index)) {
         return JM_OK;
     }
     jm_status status = JM_OK;
@@ -193,7 +186,8 @@ static jm_status run_search(struct search *search, enum jm_notice_weight if_abse
                                "the driver shows no card");
     }
     jm_cuda_view(&search->cards, search->variable, &search->view);
-    jm_status status = choose(search);
+    choose(search, &found->census);
+    jm_status status = JM_OK;
     for (size_t i = 0; status == JM_OK && i < search->wanted_count; i++) {
         status = add_card(search, search->wanted[i], found);
     }
@@ -206,16 +200,12 @@ static bool is_empty_list(const char *list) {
 }
 
 jm_status jm_find_nvidia(const struct jm_meter_request *request, struct jm_found *found) {
-    if (names_cards(request) && is_empty_list(request->gpus)) {
-        return jm_found_notice(found, JM_NOTICE_ABSENT, "no_gpu_chosen", "GPUs",
-                               "name a card, or leave gpus out", "the list given as gpus is empty");
-    }
     /* A job that wants no card is spared the driver, which is slow to start and may hang. */
     const char *variable = getenv(VARIABLE);
     if (request->numbering == JM_GPUS_VISIBLE && variable != NULL && is_empty_list(variable)) {
         return explain_no_visible_card(variable, found);
     }
-    const enum jm_notice_weight if_absent = names_cards(request) ? JM_NOTICE_UNMEASURED : JM_NOTICE_ABSENT;
+    const enum jm_notice_weight if_absent = jm_names_gpus(request) ? JM_NOTICE_UNMEASURED : JM_NOTICE_ABSENT;
     struct jm_nvml *nvml = NULL;
     jm_status status = jm_nvml_open(if_absent, found, &nvml);
     if (nvml == NULL) {

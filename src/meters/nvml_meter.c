@@ -156,6 +156,7 @@ static void close_card(struct jm_meter *meter) {
 static void widen_to_module(struct card_meter *card) {
     struct jm_meter_info *info = &card->meter.info;
     unsigned milliwatts = 0;
+    info->covers = JM_COVERS_GPU_AND_CPU;
     card->whole_module = true;
     card->whole_module = read_field(card, JM_NVML_FI_DEV_POWER_AVERAGE, &milliwatts) == JM_NVML_SUCCESS;
     info->facts.ceiling_w =

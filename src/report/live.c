@@ -86,6 +86,11 @@ static void print_row(FILE *out, const json_t *meter, size_t name_width) {
             print_bar(out, share);
         }
     }
+    if (report_text_is(meter, "covers", "machine")) {
+        fputs("  whole machine", out);
+    } else if (report_text_is(meter, "covers", "gpu_and_cpu")) {
+        fputs("  includes the CPU", out);
+    }
     fputs(report_is_true(meter, "counted") ? "\n" : "  not in the total\n", out);
 }
 
@@ -139,6 +144,9 @@ void report_live_lines(FILE *out, const json_t *status, const char *stamp) {
             fprintf(out, " stale:%.1fs", report_number(meter, "age_s"));
         } else {
             print_health_fields(out, meter);
+        }
+        if (report_text_is(meter, "covers", "machine") || report_text_is(meter, "covers", "gpu_and_cpu")) {
+            fprintf(out, " covers:%s", report_text(meter, "covers"));
         }
         fputs(report_is_true(meter, "counted") ? "\n" : " counted:no\n", out);
     }

@@ -94,6 +94,17 @@ static void print_parts(FILE *out, const json_t *result) {
     }
 }
 
+/* As the total itself, or apart from it. */
+static void print_machine(FILE *out, const json_t *result) {
+    const json_t *machine = json_object_get(result, "whole_machine");
+    if (report_is_true(machine, "counted")) {
+        fputs(" covers:whole_machine", out);
+    } else if (json_is_object(machine)) {
+        print_field(out, "whole_machine", report_figure(report_number(machine, "energy_j"), 0), "J");
+        print_field(out, "whole_machine_err", report_margin(report_number(machine, "energy_err_j")), "J");
+    }
+}
+
 static void print_extras(FILE *out, const json_t *result, double share) {
     static const struct {
         const char *key, *name, *unit;
@@ -128,6 +139,7 @@ void report_summary_line(FILE *out, const json_t *result) {
     print_field(out, "err", report_margin(report_number(result, "energy_err_j")), "J");
     fprintf(out, " source:%s", report_text(result, "source"));
     print_parts(out, result);
+    print_machine(out, result);
     if (report_is_true(result, "partial")) {
         fputs(" partial:yes", out);
     }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "platform/clock.h"
+#include "session/counting.h"
 #include "session/discovery.h"
 #include "session/recorder.h"
 #include "session/session.h"
@@ -36,7 +37,8 @@ static jm_status enrol(struct jm_session *session, struct jm_found *found) {
 static bool is_metered(struct jm_session *session, bool cpu_only) {
     for (size_t i = 0; i < session->roster.meters.count; i++) {
         const struct jm_meter_info *meter = &session->roster.meters.at[i];
-        if (meter->counted && (!cpu_only || meter->kind == JM_METER_CPU) &&
+        if (meter->counted &&
+            (!cpu_only || meter->kind == JM_METER_CPU || meter->covers != JM_COVERS_DEVICE) &&
             jm_sampler_report(session->sampler, i).has_answered) {
             return true;
         }
@@ -60,6 +62,16 @@ static jm_status refuse_without_meters(struct jm_session *session, const struct 
                    reasons[0] != '\0' ? ": " : "", reasons);
 }
 
+static bool choose_counted(struct jm_session *session, const struct jm_options *options) {
+    bool *answers = calloc(session->roster.meters.count + 1, sizeof *answers);
+    for (size_t i = 0; answers != NULL && i < session->roster.meters.count; i++) {
+        answers[i] = jm_sampler_report(session->sampler, i).has_answered;
+    }
+    const bool stored = answers != NULL && jm_choose_counted(&session->roster, answers, &options->request);
+    free(answers);
+    return stored;
+}
+
 static jm_status find_meters(struct jm_session *session, const struct jm_options *options) {
     struct jm_found found;
     jm_status status = jm_discover(&options->request, &found);
@@ -79,6 +91,9 @@ static jm_status find_meters(struct jm_session *session, const struct jm_options
     for (size_t i = 0; i < session->roster.meters.count; i++) {
         session->roster.meters.at[i].facts.counter_is_part_time =
             jm_sampler_report(session->sampler, i).finding.verdict.is_part_time;
+    }
+    if (!choose_counted(session, options)) {
+        return jm_fail_memory();
     }
     const bool may_estimate = options->estimate != JM_ESTIMATE_NEVER && options->request.want_cpu;
     if (may_estimate && !is_metered(session, options->estimate == JM_ESTIMATE_CPU)) {

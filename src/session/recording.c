@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "session/json.h"
+#include "session/result.h"
 
 static const char *const MARK_TYPES[] = {
     [JM_MARK_BEGIN] = "begin", [JM_MARK_END] = "end", [JM_MARK_END_COMMAND] = "exit", [JM_MARK_CUT] = "cut"};
@@ -66,27 +67,29 @@ static bool timing_at(json_t *meter, const char *key, struct jm_sensor_timing *t
 
 static json_t *meter_json(const struct jm_meter_info *meter) {
     const struct jm_sensor_facts *facts = &meter->facts;
-    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb so* so* so* sI sb sb sf}", //
-                     "id", jm_json_text(meter->id),                                         //
-                     "name", jm_json_text(meter->name),                                     //
-                     "backend", jm_json_text(meter->backend),                               //
-                     "driver", jm_json_text(meter->driver),                                 //
-                     "kind", jm_kind_word(meter->kind),                                     //
-                     "index", meter->index,                                                 //
-                     "counted", meter->counted,                                             //
-                     "fast_period_ns", (json_int_t)facts->fast_period_ns,                   //
-                     "wrap_uj", (json_int_t)facts->wrap_uj,                                 //
-                     "ceiling_w", facts->ceiling_w,                                         //
-                     "power_period_ns", (json_int_t)facts->power_period_ns,                 //
-                     "power_window_ns", (json_int_t)facts->power_window_ns,                 //
-                     "instant_window_ns", (json_int_t)facts->instant_window_ns,             //
-                     "counter_is_part_time", facts->counter_is_part_time,                   //
-                     "probed_counter", timing_json(&facts->probed_counter),                 //
-                     "probed_power", timing_json(&facts->probed_power),                     //
-                     "probed_ring", timing_json(&facts->probed_ring),                       //
-                     "coarse_uj", (json_int_t)facts->coarse_uj,                             //
-                     "is_from_agent", facts->is_from_agent,                                 //
-                     "is_from_powermetrics", facts->is_from_powermetrics,                   //
+    return json_pack("{so so so so ss si sb sI sI sf sI sI sI sb so* so* so* sI sb sb ss sb sf}", //
+                     "id", jm_json_text(meter->id),                                               //
+                     "name", jm_json_text(meter->name),                                           //
+                     "backend", jm_json_text(meter->backend),                                     //
+                     "driver", jm_json_text(meter->driver),                                       //
+                     "kind", jm_kind_word(meter->kind),                                           //
+                     "index", meter->index,                                                       //
+                     "counted", meter->counted,                                                   //
+                     "fast_period_ns", (json_int_t)facts->fast_period_ns,                         //
+                     "wrap_uj", (json_int_t)facts->wrap_uj,                                       //
+                     "ceiling_w", facts->ceiling_w,                                               //
+                     "power_period_ns", (json_int_t)facts->power_period_ns,                       //
+                     "power_window_ns", (json_int_t)facts->power_window_ns,                       //
+                     "instant_window_ns", (json_int_t)facts->instant_window_ns,                   //
+                     "counter_is_part_time", facts->counter_is_part_time,                         //
+                     "probed_counter", timing_json(&facts->probed_counter),                       //
+                     "probed_power", timing_json(&facts->probed_power),                           //
+                     "probed_ring", timing_json(&facts->probed_ring),                             //
+                     "coarse_uj", (json_int_t)facts->coarse_uj,                                   //
+                     "is_from_agent", facts->is_from_agent,                                       //
+                     "is_from_powermetrics", facts->is_from_powermetrics,                         //
+                     "covers", jm_cover_word(meter->covers),                                      //
+                     "power_is_slow", facts->power_is_slow,                                       //
                      "model_error", facts->model_error);
 }
 
@@ -102,8 +105,8 @@ static bool meter_of(json_t *object, struct jm_meter_info *meter) {
                           integer_at(object, "index", -1, INT16_MAX, &index) &&
                           integer_at(object, "wrap_uj", INT64_MIN, INT64_MAX, &wrap_uj) &&
                           integer_at(object, "fast_period_ns", 0, 60 * JM_S, &facts->fast_period_ns) &&
-                          integer_at(object, "power_period_ns", 0, 60 * JM_S, &facts->power_period_ns) &&
-                          integer_at(object, "power_window_ns", 0, 60 * JM_S, &facts->power_window_ns) &&
+                          integer_at(object, "power_period_ns", 0, 3600 * JM_S, &facts->power_period_ns) &&
+                          integer_at(object, "power_window_ns", 0, 3600 * JM_S, &facts->power_window_ns) &&
                           integer_at(object, "instant_window_ns", 0, 60 * JM_S, &facts->instant_window_ns) &&
                           timing_at(object, "probed_counter", &facts->probed_counter) &&
                           timing_at(object, "probed_power", &facts->probed_power) &&
@@ -117,6 +120,11 @@ static bool meter_of(json_t *object, struct jm_meter_info *meter) {
     facts->coarse_uj = integer_at(object, "coarse_uj", 0, INT32_MAX, &coarse_uj) ? (uint64_t)coarse_uj : 0;
     facts->is_from_agent = json_is_true(json_object_get(object, "is_from_agent"));
     facts->is_from_powermetrics = json_is_true(json_object_get(object, "is_from_powermetrics"));
+    /* Older recordings lack these. */
+    const char *const covers[] = {jm_cover_word(0), jm_cover_word(1), jm_cover_word(2)};
+    const int cover = place_in(covers, JM_COUNT_OF(covers), text_at(object, "covers"));
+    meter->covers = cover >= 0 ? (enum jm_meter_cover)cover : JM_COVERS_DEVICE;
+    facts->power_is_slow = json_is_true(json_object_get(object, "power_is_slow"));
     facts->ceiling_w = number_at(object, "ceiling_w");
     facts->model_error = number_at(object, "model_error");
     return is_whole && facts->ceiling_w > 0 && facts->model_error >= 0;

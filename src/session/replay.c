@@ -103,7 +103,8 @@ static int64_t part_instant_ns(const struct replay *replay, double since_start_s
 static bool has_slow_meter(const struct jm_timeline *timeline) {
     for (size_t i = 0; i < timeline->meters.count; i++) {
         const struct jm_track *track = &timeline->meters.at[i].model.track;
-        if (track->power.count > 0 && track->counter.ticks.count == 0 && track->ring.count == 0) {
+        if (track->power.count > 0 && track->counter.ticks.count == 0 && track->ring.count == 0 &&
+            !track->facts.power_is_slow) {
             return true;
         }
     }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "session/counting.h"
+
 static const double JOULES_PER_KWH = 3.6e6;
 /* A bar this much of which comes from telling phases apart no longer ranks them. */
 static const double INSEPARABLE_SHARE = 0.2;
@@ -28,7 +30,8 @@ struct jm_sum jm_sum_of(const struct jm_session *session, const struct jm_past *
             continue;
         }
         double *part_j = meter->kind == JM_METER_GPU ? &sum.gpu_j : &sum.cpu_j;
-        *part_j = plus(*part_j, tally->energy_j);
+        const bool holds_both = meter->kind == JM_METER_OTHER && meter->covers != JM_COVERS_DEVICE;
+        *part_j = holds_both ? *part_j : plus(*part_j, tally->energy_j);
         sum.energy_j = plus(sum.energy_j, tally->energy_j);
         variance += jm_tally_variance(tally);
         separation_var += tally->separation_var;
@@ -47,6 +50,13 @@ struct jm_sum jm_sum_of(const struct jm_session *session, const struct jm_past *
 
 static const char *remedy_for_blur(const struct jm_session *session, const struct jm_past *figures) {
     for (size_t i = 0; i < session->roster.meters.count; i++) {
+        const struct jm_meter_info *meter = &session->roster.meters.at[i];
+        if (!meter->counted) {
+            continue;
+        }
+        if (figures->meters[i].method == JM_METHOD_POWER && meter->facts.power_is_slow) {
+            return "its power reading is slow to follow the load, so measure a longer stretch";
+        }
         if (figures->meters[i].method == JM_METHOD_POWER ||
             figures->meters[i].method == JM_METHOD_ANCHORED_POWER) {
             return "only a slow power reading is in use, and joulemark doctor on an idle card tells why";
@@ -59,8 +69,17 @@ bool jm_warn_of_figures(jm_warnings *warnings, const struct jm_session *session,
                         const struct jm_past *figures, const struct jm_sum *sum) {
     bool stored = jm_warn_of_session(warnings, session);
     for (size_t i = 0; i < session->roster.meters.count; i++) {
-        stored &= !session->roster.meters.at[i].counted ||
-                  jm_warn_of_meter(warnings, session, i, &figures->meters[i]);
+        const struct jm_meter_info *meter = &session->roster.meters.at[i];
+        const struct jm_tally *tally = &figures->meters[i];
+        if (meter->counted) {
+            stored &= jm_warn_of_meter(warnings, session, i, tally);
+        } else if (tally->flags & JM_FLAG_UNMEASURED && tally->method != JM_METHOD_NONE &&
+                   jm_speaks_for_machine(&session->roster, meter)) {
+            stored &= jm_warn(
+                warnings, "whole_machine_lost",
+                "%s has no figure, since it missed part of the time; the total does not depend on it.",
+                meter->name);
+        }
     }
     if (sum->is_final && sum->has_measured && sum->separation_err_j > INSEPARABLE_SHARE * sum->energy_j) {
         stored &= jm_warn(
@@ -83,8 +102,11 @@ static void list_meters(struct jm_result *result, const struct jm_roster *roster
         const struct jm_meter_info *info = &roster->meters.at[i];
         if (info->counted == counted && figures->meters[i].method != JM_METHOD_NONE) {
             struct jm_result_meter *meter = &result->meters[result->meter_count++];
-            *meter = (struct jm_result_meter){
-                .kind = info->kind, .index = info->index, .tally = figures->meters[i]};
+            *meter = (struct jm_result_meter){.kind = info->kind,
+                                              .covers = info->covers,
+                                              .speaks_for_machine = jm_speaks_for_machine(roster, info),
+                                              .index = info->index,
+                                              .tally = figures->meters[i]};
             memcpy(meter->id, info->id, sizeof meter->id);
             memcpy(meter->name, info->name, sizeof meter->name);
         }

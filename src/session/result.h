@@ -20,6 +20,8 @@ bool jm_warn_of_figures(jm_warnings *warnings, const struct jm_session *session,
 struct jm_result_meter {
     char id[sizeof((struct jm_meter_info *)0)->id], name[sizeof((struct jm_meter_info *)0)->name];
     enum jm_meter_kind kind;
+    enum jm_meter_cover covers;
+    bool speaks_for_machine;
     int index;
     struct jm_tally tally;
 };
@@ -39,6 +41,8 @@ struct jm_result {
 
 /* With the books locked. NULL when memory is short. */
 struct jm_result *jm_result_of_phase(struct jm_session *session, const struct jm_phase_entry *phase);
+
+const char *jm_cover_word(enum jm_meter_cover covers);
 
 json_t *jm_result_to_json(const struct jm_result *result);
 

@@ -7,9 +7,40 @@ static json_t *joules_by_name(const struct jm_result *result, size_t first, size
     json_t *devices = json_object();
     for (const struct jm_result_meter *meter = result->meters + first; meter < result->meters + end;
          meter++) {
-        json_object_set_new(devices, meter->name, jm_json_number(meter->tally.energy_j));
+        /* Nothing else would say that an uncounted figure has a hole. */
+        const bool has_hole =
+            meter >= result->meters + result->device_count && meter->tally.flags & JM_FLAG_UNMEASURED;
+        json_object_set_new(devices, meter->name, jm_json_number(has_hole ? NAN : meter->tally.energy_j));
     }
     return devices;
+}
+
+const char *jm_cover_word(enum jm_meter_cover covers) {
+    static const char *const words[] = {[JM_COVERS_DEVICE] = "device",
+                                        [JM_COVERS_GPU_AND_CPU] = "gpu_and_cpu",
+                                        [JM_COVERS_MACHINE] = "machine"};
+    return words[covers];
+}
+
+static json_t *machine_json(const struct jm_result *result) {
+    double energy_j = 0;
+    double variance = 0;
+    size_t meters = 0;
+    bool is_counted = false;
+    for (size_t i = 0; i < result->meter_count; i++) {
+        const struct jm_tally *tally = &result->meters[i].tally;
+        if (result->meters[i].speaks_for_machine) {
+            is_counted = i < result->device_count;
+            energy_j += !is_counted && tally->flags & JM_FLAG_UNMEASURED ? NAN : tally->energy_j;
+            variance += jm_tally_variance(tally);
+            meters++;
+        }
+    }
+    if (meters == 0 || isnan(energy_j)) {
+        return json_null();
+    }
+    return json_pack("{so so sb}", "energy_j", jm_json_number(energy_j), "energy_err_j",
+                     jm_json_number(JM_Z95 * sqrt(variance)), "counted", is_counted);
 }
 
 static json_t *meters_json(const struct jm_result *result) {
@@ -19,10 +50,11 @@ static json_t *meters_json(const struct jm_result *result) {
         const struct jm_tally *tally = &meter->tally;
         json_array_append_new(
             meters,
-            json_pack("{so so ss si ss so so so sb so}",           //
+            json_pack("{so so ss ss si ss so so so sb so}",        //
                       "id", jm_json_text(meter->id),               //
                       "name", jm_json_text(meter->name),           //
                       "kind", jm_kind_word(meter->kind),           //
+                      "covers", jm_cover_word(meter->covers),      //
                       "index", meter->index,                       //
                       "method", jm_method_word(tally->method),     //
                       "energy_j", jm_json_number(tally->energy_j), //
@@ -39,6 +71,9 @@ static json_t *meters_json(const struct jm_result *result) {
 static const char *attribution(const struct jm_result *result) {
     if (!result->is_command) {
         return NULL;
+    }
+    if (result->device_count > 0 && result->meters[0].covers == JM_COVERS_MACHINE) {
+        return "whole_machine";
     }
     if (!isnan(result->sum.gpu_j)) {
         return "whole_gpu";
@@ -73,7 +108,7 @@ json_t *jm_result_to_json(const struct jm_result *result) {
                             jm_json_number(jm_result_figure(result, figures[i].figure)));
     }
     json_t *rest =
-        json_pack("{so so sI ss so so so so so ss? sb sb}",                                        //
+        json_pack("{so so sI ss so so so so so so ss? sb sb}",                                     //
                   "co2_basis", jm_json_text_or_null(has_co2 ? result->tariff.co2_basis : NULL),    //
                   "pue", jm_json_number(result->tariff.pue),                                       //
                   "samples", (json_int_t)sum->samples,                                             //
@@ -81,6 +116,7 @@ json_t *jm_result_to_json(const struct jm_result *result) {
                   "devices", joules_by_name(result, 0, result->device_count),                      //
                   "meters", meters_json(result),                                                   //
                   "uncounted", joules_by_name(result, result->device_count, result->meter_count),  //
+                  "whole_machine", machine_json(result),                                           //
                   "gpu", jm_health_json(&sum->health),                                             //
                   "exit_code", result->is_command ? json_integer(result->exit_code) : json_null(), //
                   "attribution", attribution(result),                                              //

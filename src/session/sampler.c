@@ -4,6 +4,7 @@
 
 /* A card's first use may wait 2 s for another process's test, and then lead in. */
 static const int64_t LONGEST_START_NS = 4 * JM_S;
+static const int64_t DISPENSABLE_START_NS = 100 * JM_MS;
 static const int64_t LONGEST_STOP_NS = 250 * JM_MS;
 static const int64_t HUNG_NS = 1500 * JM_MS;
 
@@ -54,13 +55,17 @@ void jm_sampler_thread_ends(struct jm_sampler *sampler) {
 bool jm_sampler_add(struct jm_sampler *sampler, struct jm_meter *meter) {
     jm_lock(&sampler->news);
     const size_t number = sampler->meters.count;
-    const bool stored = jm_array_push(&sampler->meters, (struct jm_sampled_meter){.heard_ns = jm_now_ns()});
+    const struct jm_sampled_meter sampled = {.heard_ns = jm_now_ns(),
+                                             .is_own = meter->info.counted,
+                                             .is_dispensable = meter->info.covers == JM_COVERS_MACHINE &&
+                                                               meter->ops->read_counter == NULL};
+    const bool stored = jm_array_push(&sampler->meters, sampled);
     jm_unlock(&sampler->news);
     if (!stored) {
         meter->ops->close(meter);
         return false;
     }
-    if (meter->info.facts.coarse_uj > 0) {
+    if (meter->info.facts.coarse_uj > 0 && meter->info.facts.fast_period_ns > 0) {
         return jm_sampler_add_coarse(sampler, meter, number);
     }
     return meter->info.facts.fast_period_ns > 0 ? jm_sampler_add_fast(sampler, meter, number)
@@ -99,10 +104,23 @@ static int64_t all_ready_ns(const struct jm_sampler *sampler, bool skip_unready)
     return ready_ns;
 }
 
+static int64_t patience_ns(const struct jm_sampler *sampler) {
+    bool has_other = false;
+    for (size_t i = 0; i < sampler->meters.count; i++) {
+        const struct jm_sampled_meter *meter = &sampler->meters.at[i];
+        if (!meter->is_dispensable && meter->ready_ns == 0) {
+            return LONGEST_START_NS;
+        }
+        has_other |= meter->is_own && meter->report.has_answered;
+    }
+    return has_other ? DISPENSABLE_START_NS : LONGEST_START_NS;
+}
+
 void jm_sampler_lead_in(struct jm_sampler *sampler) {
-    const int64_t limit_ns = jm_now_ns() + LONGEST_START_NS;
+    const int64_t start_ns = jm_now_ns();
     jm_lock(&sampler->news);
-    while (all_ready_ns(sampler, false) == 0 && jm_wait_until(&sampler->news, limit_ns)) {
+    while (all_ready_ns(sampler, false) == 0 &&
+           jm_wait_until(&sampler->news, start_ns + patience_ns(sampler))) {
     }
     const int64_t ready_ns = all_ready_ns(sampler, true);
     jm_unlock(&sampler->news);
@@ -164,7 +182,8 @@ bool jm_sampler_owes_anchor(struct jm_sampler *sampler, int64_t wanted_ns) {
     bool owes = false;
     jm_lock(&sampler->news);
     for (size_t i = 0; i < sampler->meters.count; i++) {
-        owes |= sampler->meters.at[i].served_ns < wanted_ns && !is_hung(&sampler->meters.at[i]);
+        const struct jm_sampled_meter *meter = &sampler->meters.at[i];
+        owes |= meter->served_ns < wanted_ns && !meter->is_dispensable && !is_hung(meter);
     }
     jm_unlock(&sampler->news);
     return owes;

@@ -10,6 +10,8 @@
 struct jm_sampled_meter {
     struct jm_meter_report report;
     int64_t ready_ns, served_ns, heard_ns;
+    bool is_own;         /* a device's own meter, and no stand-in */
+    bool is_dispensable; /* a slow whole-machine meter, which is not long waited for if such a one answers */
 };
 
 struct jm_fast_meter {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "session/json.h"
-#include "session/warnings.h"
+#include "session/result.h"
 
 static const int64_t POWER_WINDOW_NS = 500 * JM_MS;
 
@@ -38,10 +38,12 @@ static json_t *meter_json(struct jm_session *session, size_t number) {
         model->fitted.method != JM_METHOD_NONE ? model->fitted.method : model->series.method;
     method = answered_ns != 0 ? method : JM_METHOD_NONE;
     return json_pack(
-        "{so so so ss si ss? sb sb so so so}",        //
+        "{so so so so ss ss si ss? sb sb so so so}",  //
         "id", jm_json_text(info->id),                 //
         "name", jm_json_text(info->name),             //
         "driver", jm_json_text_or_null(info->driver), //
+        "backend", jm_json_text(info->backend),       //
+        "covers", jm_cover_word(info->covers),        //
         "kind", jm_kind_word(info->kind),             //
         "index", info->index,                         //
         "method", jm_method_word(method),             //
