@@ -9,6 +9,11 @@
 
 #define LAST_DATE_S 253402300799.0 /* the end of the year 9999 */
 
+#define SMALLEST_PLAIN 1e-15
+#define LARGEST_PLAIN 1e15
+
+enum { USUAL_DIGITS = 4, MOST_DIGITS = 6 };
+
 static const char *mark_of(double share) {
     return share > 0 ? " est." : "";
 }
@@ -37,22 +42,38 @@ struct amount_unit amount_energy_unit(double energy_j) {
     return unit_among(units, fabs(energy_j) < 1e4 ? 1 : JM_COUNT_OF(units), energy_j);
 }
 
+/* The decimals that leave so many significant digits. */
+static int decimals_for(double value, int digits) {
+    return digits - 1 - (int)floor(log10(value));
+}
+
+/* The figure goes as far as its error's first digit, or second where it is short, so that rounding never
+ * outweighs the error. Past MOST_DIGITS the error is rounded up instead. */
+static struct amount with_error(double value, double err, const char *unit) {
+    const int short_form = (int)fmin(decimals_for(err, 2), decimals_for(fmax(value, err), USUAL_DIGITS));
+    const int decimals =
+        (int)fmin(fmax(short_form, decimals_for(err, 1)), decimals_for(fmax(value, err), MOST_DIGITS));
+    const double last = pow(10, -decimals);
+    const int shown = decimals > 0 ? decimals : 0;
+    struct amount amount;
+    snprintf(amount.text, sizeof amount.text, "%.*f ± %.*f %s", shown, round(value / last) * last, shown,
+             ceil(err / last - 1e-6) * last, unit);
+    return amount;
+}
+
 struct amount amount_energy(double energy_j, double err_j, double share) {
     const struct amount_unit unit = amount_energy_unit(energy_j);
-    const double value = energy_j / unit.size;
-    const int four_digits = value >= 1000 ? 0 : value >= 100 ? 1 : value >= 10 ? 2 : 3;
-    if (!isfinite(energy_j) || !isfinite(err_j)) {
-        return in_unit(energy_j, unit, four_digits, share);
+    const double value = energy_j / unit.size, err = err_j / unit.size;
+    const int decimals = value >= 1 && value < LARGEST_PLAIN ? decimals_for(value, USUAL_DIGITS) : 0;
+    if (!isfinite(value) || !isfinite(err)) {
+        return in_unit(energy_j, unit, decimals, share);
     }
-    /* No digit of the figure is finer than the error's second. */
-    const double coarseness = value > 0 ? fmin(fmax(share, err_j / energy_j), 1) : share;
-    const struct amount_unit err_unit = err_j >= unit.size / 100 ? unit : amount_energy_unit(err_j);
-    const bool units_differ = err_unit.size != unit.size;
+    if (share == 0 && value >= 0 && err > SMALLEST_PLAIN && value + err < LARGEST_PLAIN) {
+        return with_error(value, err, unit.name);
+    }
     struct amount amount;
-    snprintf(amount.text, sizeof amount.text, "%s%s%s ± %s %s%s",
-             report_estimate(value, four_digits, coarseness).text, units_differ ? " " : "",
-             units_differ ? unit.name : "", report_margin(err_j / err_unit.size).text, err_unit.name,
-             mark_of(share));
+    snprintf(amount.text, sizeof amount.text, "%s ± %s %s%s", report_estimate(value, decimals, share).text,
+             report_margin(err).text, unit.name, mark_of(share));
     return amount;
 }
 

@@ -47,7 +47,7 @@ static struct axis energy_axis(const struct paper_block *chart, struct amount_un
         highest = fmax(highest, fmax(mark->value, fmax(mark->high, mark->q3)));
     }
     *unit = amount_energy_unit(highest);
-    return axis_over(0, highest / unit->size, 5, 0, true);
+    return axis_over(0, highest / unit->size, 7, 0, true);
 }
 
 static double position(const struct axis *axis, struct amount_unit unit, double energy_j) {

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "report/comparison.h"
 #include "report/fields.h"
 #include "report/summary.h"
 #include "tracking/run.h"
@@ -14,7 +13,7 @@
 /* Keeps the mark on an estimate of zero joules. */
 #define LEAST_SHARE 1e-9
 
-enum { LATEST_RUNS = 50 };
+enum { LATEST_RUNS = 50, MOST_WARNINGS_OF_A_RUN = 1000 };
 
 double digest_share_of(const json_t *result) {
     if (!report_text_is(result, "source", "mixed")) {
@@ -83,13 +82,19 @@ static void note(struct digest *digest, struct digest_groups *groups, const char
 }
 
 static void add_warnings(struct digest *digest, const json_t *source, const char *phase) {
-    const json_t *sentences = json_object_get(source, "warnings");
-    for (size_t i = 0; i < json_array_size(sentences); i++) {
+    const json_t *sentences = json_object_get(source, "warnings"),
+                 *codes = json_object_get(source, "warning_codes");
+    for (size_t i = 0; i < json_array_size(sentences) && i < MOST_WARNINGS_OF_A_RUN; i++) {
         const char *sentence = report_text_of(json_array_get(sentences, i));
-        const char *code = report_text_of(json_array_get(json_object_get(source, "warning_codes"), i));
+        const char *code = report_text_of(json_array_get(codes, i));
+        /* The sentences of one code differ in their figures, so they are gathered by code. A run's second
+         * with that code, perhaps about another card, stays apart from its first. */
+        size_t earlier = 0;
+        for (size_t j = 0; j < i; j++) {
+            earlier += json_equal(json_array_get(codes, j), json_array_get(codes, i)) != 0;
+        }
         char key[1024], remark[2048];
-        /* The sentences of one code differ in their figures, so many runs' are gathered by code. */
-        jm_format_text(key, sizeof key, "%zu %s %s", i, code[0] != '\0' ? code : sentence, phase);
+        jm_format_text(key, sizeof key, "%zu %s %s", earlier, code[0] != '\0' ? code : sentence, phase);
         jm_format_text(remark, sizeof remark, "%s%s%s%s", phase[0] != '\0' ? "Phase " : "", phase,
                        phase[0] != '\0' ? ": " : "", sentence);
         note(digest, &digest->warnings, key, remark);
@@ -119,6 +124,9 @@ static void add_devices(struct digest *digest, json_t *run, double share) {
                              report_number(meter, "energy_j"), report_number(meter, "energy_err_j"),
                              report_is_estimate(meter) || share == 1});
         note(digest, &digest->methods, report_text(meter, "method"), NULL);
+        if (report_text_is(meter, "kind", "gpu")) {
+            note(digest, &digest->hardware, report_gpu_model(report_text(meter, "name")), NULL);
+        }
     }
     const char *name;
     json_t *energy;
@@ -203,9 +211,6 @@ static void add_circumstances(struct digest *digest, const json_t *run) {
     note(digest, &digest->versions, report_text(run, "version"), NULL);
     note(digest, &digest->co2_bases, report_text(run, "co2_basis"), NULL);
     note(digest, &digest->hardware, report_text(json_object_get(run, "hardware"), "cpu_model"), NULL);
-    if (!isnan(report_number(run, "gpu_energy_j"))) {
-        note(digest, &digest->hardware, report_hardware(json_object_get(run, "meters")).text, NULL);
-    }
     if (!isnan(report_number(run, "pue"))) {
         char pue[32];
         snprintf(pue, sizeof pue, "%g", report_number(run, "pue"));

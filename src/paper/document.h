@@ -40,6 +40,10 @@ struct paper_block {
     JM_ARRAY(struct paper_mark) marks;
 };
 
+static inline bool paper_is_chart(const struct paper_block *block) {
+    return block->kind == PAPER_BARS || block->kind == PAPER_SERIES;
+}
+
 /* A zeroed one is empty. Once memory has run short, it takes nothing more and says so in is_incomplete. */
 struct paper_document {
     const char *kind, *title, *subtitle;

@@ -16,10 +16,6 @@ enum { TITLE_LINES = 6, FACT_LINES = 10, MOST_TILES_ACROSS = 4 };
 static const struct sheet_style body_style = {8.8, SHEET_INK, false}, note_style = {7.5, SHEET_FAINT, false},
                                 heading_style = {12, SHEET_INK, true};
 
-static bool is_chart(const struct paper_block *block) {
-    return block->kind == PAPER_BARS || block->kind == PAPER_SERIES;
-}
-
 static void draw_paragraph(struct sheet *sheet, struct sheet_style style, const char *text, bool is_warning) {
     const double indent = is_warning ? 10 : 0, leading = type_leading(style);
     sheet_make_room(sheet, leading * type_line_count(sheet, style, SHEET_SPAN - indent, 4, text));
@@ -52,8 +48,8 @@ static void draw_title(struct sheet *sheet, const struct paper_document *documen
 static void draw_heading(struct sheet *sheet, const char *text, const struct paper_block *next) {
     const double height = type_leading(heading_style) + GAP;
     sheet->y += 1.5 * GAP;
-    sheet_make_room(sheet, height + (next != NULL && is_chart(next) ? paper_chart_height(sheet, next)
-                                                                    : LEAST_UNDER_HEADING));
+    sheet_make_room(sheet, height + (next != NULL && paper_is_chart(next) ? paper_chart_height(sheet, next)
+                                                                          : LEAST_UNDER_HEADING));
     type_lines(sheet, heading_style, SHEET_LEFT, sheet->y, SHEET_SPAN, 1, text);
     sheet->y += height;
 }
@@ -87,6 +83,7 @@ static void draw_tiles(struct sheet *sheet, const struct paper_block *tiles) {
 static void draw_facts(struct sheet *sheet, const struct paper_block *facts) {
     const struct sheet_style label_style = {body_style.size, SHEET_FAINT, false};
     const double room = SHEET_SPAN - FACT_COLUMN, label_room = FACT_COLUMN - GAP;
+    sheet_make_room(sheet, (type_leading(body_style) + 2) * (double)facts->cells.count / 2);
     for (const char **cell = facts->cells.at; cell < facts->cells.at + facts->cells.count; cell += 2) {
         const double height = type_leading(body_style) *
                               fmax(type_line_count(sheet, label_style, label_room, FACT_LINES, cell[0]),

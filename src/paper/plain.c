@@ -4,7 +4,7 @@
 #include "report/paragraph.h"
 #include "report/table.h"
 
-enum { LABEL_COLUMN = 22, WIDEST_PROSE = 100, WIDEST_CELL = 48 };
+enum { LABEL_COLUMN = 22, WIDEST_PROSE = 100, WIDEST_CELL = 40 };
 
 static void markdown_between(FILE *out, const char *before, const char *text, const char *after) {
     fputs(before, out);
@@ -46,10 +46,6 @@ static void markdown_list(FILE *out, const struct paper_block *list) {
     }
 }
 
-static bool is_chart(const struct paper_block *block) {
-    return block->kind == PAPER_BARS || block->kind == PAPER_SERIES;
-}
-
 void paper_write_markdown(FILE *out, const struct paper_document *document) {
     markdown_between(out, "# ", document->kind, ": ");
     /* A closing # would be taken for a part of the heading's markup. */
@@ -59,7 +55,7 @@ void paper_write_markdown(FILE *out, const struct paper_document *document) {
     markdown_between(out, "", document->subtitle, "\n");
     for (size_t i = 0; i < document->blocks.count; i++) {
         const struct paper_block *block = &document->blocks.at[i];
-        if (is_chart(block)) {
+        if (paper_is_chart(block)) {
             continue;
         }
         fputc('\n', out);
@@ -74,6 +70,18 @@ void paper_write_markdown(FILE *out, const struct paper_document *document) {
                                                             : "",
                              block->text, "\n");
         }
+    }
+}
+
+static void align_left(const struct table *table, size_t column) {
+    size_t widest = 0;
+    for (size_t row = 0; row < table->rows; row++) {
+        const size_t width = report_width(table->cells[row * table->columns + column].text);
+        widest = width > widest ? width : widest;
+    }
+    for (size_t row = 0; row < table->rows; row++) {
+        const struct table_cell cell = table->cells[row * table->columns + column];
+        table_set(table, row, column, "%s%*s", cell.text, (int)(widest - report_width(cell.text)), "");
     }
 }
 
@@ -94,6 +102,11 @@ static bool text_table(FILE *out, const struct paper_block *block, size_t width)
             table_set(&table, i / columns, i % columns, "%.*s…%s",
                       (int)report_bytes_within(text, WIDEST_CELL / 2 - 1), text,
                       text + report_bytes_within(text, characters - WIDEST_CELL / 2));
+        }
+    }
+    for (size_t column = 1; column < columns; column++) {
+        if (block->columns[column] == 'l' && paper_column_is_used(block, column)) {
+            align_left(&table, column);
         }
     }
     table_write_text(out, &table, width, false);
@@ -121,7 +134,7 @@ bool paper_write_text(FILE *out, const struct paper_document *document, size_t w
     report_paragraph(out, "", 0, prose, document->subtitle);
     for (size_t i = 0; i < document->blocks.count; i++) {
         const struct paper_block *block = &document->blocks.at[i];
-        if (is_chart(block)) {
+        if (paper_is_chart(block)) {
             continue;
         }
         fputc('\n', out);

@@ -9,17 +9,18 @@ struct term {
     const char *word, *meaning;
 };
 
+#define WHOLE                                                                                                \
+    "a run gets all that the counted devices used meanwhile, with their idle power and any other work on "   \
+    "them"
+
 static const struct term attributions[] = {
-    {"whole_gpu",
-     "All that the counted devices used meanwhile, with their idle power and any other work on them"},
-    {"whole_device",
-     "All that the counted devices used meanwhile, with their idle power and any other work on them"},
-    {"sm_time", "A share of the GPU, by the time that the job's kernels ran"},
-    {"busy_time", "A share of the GPU, by the time that its engines worked for the job"},
-    {"memory_share", "A share of the GPU, by the memory that the job held: a rough split"},
-    {"cpu_guess", "The GPU's energy went to the job with most of the CPU work: a guess"},
-    {"cpu_time", "By the CPU time of the job's processes"},
-    {"", "Not recorded"},
+    {"whole_gpu", WHOLE},
+    {"whole_device", WHOLE},
+    {"sm_time", "a GPU's energy is split among jobs by the time that their kernels ran"},
+    {"busy_time", "a GPU's energy is split among jobs by the time that its engines worked for each"},
+    {"memory_share", "a GPU's energy is split among jobs by the memory that each held, which is rough"},
+    {"cpu_guess", "a GPU's energy goes to the job with most of the CPU work, which is a guess"},
+    {"cpu_time", "a run gets energy by the CPU time of its own processes"},
     {NULL, ""},
 };
 
@@ -58,15 +59,21 @@ static void add_coverage(struct paper_document *document, const struct digest *d
 
 static void add_attribution(struct paper_document *document, const struct digest *digest) {
     paper_say(document, PAPER_HEADING, "Attribution and coverage");
-    paper_table(document, "llrr", "Attribution|Whose energy it is|Runs|Energy");
+    paper_table(document, "lrr", "Attribution|Runs|Energy");
     for (size_t i = 0; i < digest->attributions.all.count && i < MOST_ATTRIBUTIONS; i++) {
         const struct digest_group *group = &digest->attributions.all.at[i];
-        paper_cell(document, "%s", group->name[0] != '\0' ? group->name : "none");
-        paper_add_cell(document, meaning_of(attributions, group->name));
+        paper_cell(document, "%s", group->name[0] != '\0' ? group->name : "not recorded");
         paper_amount(document, amount_count(digest->points.count > 1 ? group->count : NAN, NULL));
         paper_amount(document, amount_energy(group->energy_j, NAN, digest_group_share(group)));
     }
     paper_note_rest(document, &digest->attributions, MOST_ATTRIBUTIONS, "attribution");
+    for (const struct term *term = attributions; term->word != NULL; term++) {
+        json_t *const *places = digest->attributions.places;
+        if (json_object_get(places[0], term->word) != NULL ||
+            json_object_get(places[1], term->word) != NULL) {
+            paper_say(document, PAPER_PARAGRAPH, "Under %s, %s.", term->word, term->meaning);
+        }
+    }
     add_coverage(document, digest);
 }
 
@@ -119,13 +126,10 @@ static void add_method(struct paper_document *document, const struct digest *dig
     if (has_measured) {
         paper_say(document, PAPER_PARAGRAPH,
                   "Measured energy is what the sensors of the listed devices reported between a run's start "
-                  "and its "
-                  "end. Each joule of a run is counted once, and whatever else drew power is left out. "
-                  "The figure after ± is the half-width of the 95%% interval that the meters' timing and "
-                  "resolution "
-                  "leave.%s It excludes a sensor's own gain error, which does not average out: most NVIDIA "
-                  "cards read "
-                  "within 5%% of an external meter (Yang, Adamek and Armour, SC24).",
+                  "and its end. Each joule of a run is counted once, and whatever else drew power is left "
+                  "out. The figure after ± is the half-width of the 95%% interval that the meters' timing "
+                  "and resolution leave. It excludes a sensor's own gain error, which does not average out: "
+                  "most NVIDIA cards read within 5%% of an external meter (Yang, Adamek and Armour, SC24).%s",
                   has_several ? " In a total, the runs' errors are taken as independent." : "");
     }
     if (digest->parts[1].runs > 0) {

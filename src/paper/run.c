@@ -107,10 +107,27 @@ static void add_steps(struct paper_document *document, const json_t *run) {
     add_fact(document, "Validation, saving", amount_energy(other_j > 0 ? other_j : NAN, NAN, share));
 }
 
+static void add_uncounted(struct paper_document *document, json_t *meters) {
+    if (json_object_size(meters) == 0) {
+        return;
+    }
+    paper_table(document, "lr", "Measured too, but outside the total|Energy");
+    const char *name;
+    json_t *energy;
+    size_t rows = 0;
+    json_object_foreach(meters, name, energy) {
+        if (rows++ < PAPER_MOST_ROWS) {
+            paper_cell(document, "%s", name);
+            paper_amount(document, amount_energy(report_number_of(energy), NAN, 0));
+        }
+    }
+}
+
 void paper_run_body(struct paper_document *document, const struct digest *digest, const json_t *run) {
     add_figures(document, run);
     paper_phases(document, digest, json_object_get(run, "summary"));
     add_steps(document, run);
     paper_devices(document, digest);
+    add_uncounted(document, json_object_get(run, "uncounted"));
     add_health(document, json_object_get(run, "gpu"));
 }

@@ -11,6 +11,7 @@ static void note_error(HPDF_STATUS error, HPDF_STATUS detail, void *context) {
 static void add_page(struct sheet *sheet) {
     HPDF_Page page = HPDF_AddPage(sheet->pdf);
     sheet->y = SHEET_TOP;
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of handles */
     if (page == NULL || !jm_array_push(&sheet->pages, page)) {
         note_error(HPDF_FAILD_TO_ALLOC_MEM, 0, sheet);
         return;
