@@ -4,7 +4,8 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS joulemark joulemark_shared joulemark_static)
 install(FILES include/joulemark.h TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 
 set(package_dir ${PROJECT_BINARY_DIR}/package)
 file(RELATIVE_PATH pc_to_lib ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR})
