@@ -20,8 +20,8 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
         signal.signal(number, lambda *_: None)
 
 # The caller's settings must not change what a test sees.
-FOREIGN_PREFIXES = ("JOULEMARK_", "SLURM", "OMPI_", "PMI_", "PMIX_", "CUDA_")
-FOREIGN_NAMES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "NO_COLOR", "COLUMNS")
+FOREIGN_PREFIXES = ("JOULEMARK_", "SLURM", "OMPI_", "PMI_", "PMIX_", "CUDA_", "ROCR_", "HIP_", "ZE_")
+FOREIGN_NAMES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "NO_COLOR", "COLUMNS", "GPU_DEVICE_ORDINAL")
 
 
 @pytest.fixture(autouse=True)

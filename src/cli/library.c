@@ -8,7 +8,7 @@
 #define JSON_DIGITS 15
 
 const struct cli_flag cli_device_flags[] = {
-    {"gpus", "LIST", "Cards by nvidia-smi's index or by UUID, or all (default: CUDA_VISIBLE_DEVICES)",
+    {"gpus", "LIST", "Cards by nvidia-smi's or amd-smi's index, by UUID, or all (default: those visible)",
      "gpus"},
     {"devices", "gpu|cpu|all", "Count only this kind of device (default: all)", "devices"},
     {0},

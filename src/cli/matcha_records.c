@@ -44,14 +44,14 @@ static int64_t unix_now_ns(void) {
 
 static const char *energy_source(const json_t *meters) {
     for (size_t i = 0; i < json_array_size(meters); i++) {
-        if (strstr(report_text(json_array_get(meters, i), "method"), "counter") == NULL) {
+        const json_t *meter = json_array_get(meters, i);
+        if (!report_is_false(meter, "counted") && strstr(report_text(meter, "method"), "counter") == NULL) {
             return "polled";
         }
     }
     return "counter";
 }
 
-/* Only GPUs are read, so every meter is one. */
 static const json_t *meter_named(const struct matcha_run *run, const char *name) {
     const json_t *meters = json_object_get(run->status, "meters");
     for (size_t i = 0; i < json_array_size(meters); i++) {
@@ -67,6 +67,9 @@ json_t *matcha_start_record(const struct matcha_run *run) {
     json_t *gpus = json_array();
     for (size_t i = 0; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
+        if (report_is_false(meter, "counted")) {
+            continue;
+        }
         json_array_append_new(gpus, json_pack("{sO? ss ss}", "idx", json_object_get(meter, "index"), "uuid",
                                               report_text(meter, "id"), "name",
                                               report_gpu_model(report_text(meter, "name"))));

@@ -5,6 +5,7 @@
 #include "cli/password.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
+#include "meters/gpu_list.h"
 #include "report/fields.h"
 
 const struct cli_flag cli_sampling_flags[] = {
@@ -27,7 +28,7 @@ bool cli_measure_options(struct cli_measurement *measurement, const struct cli_a
     if (measurement->no_estimate && cli_has(args, "estimate")) {
         return cli_refuse("--estimate and --no-estimate contradict each other; give one");
     }
-    measurement->names_gpus = !cli_has(args, "gpus") && getenv("CUDA_VISIBLE_DEVICES") != NULL;
+    measurement->names_gpus = !cli_has(args, "gpus") && getenv(jm_visibility_variable()) != NULL;
     const char *policy = measurement->no_estimate ? "never" : cli_has(args, "estimate") ? "cpu" : "fallback";
     measurement->options = cli_options(args);
     return measurement->options != NULL &&
@@ -85,13 +86,13 @@ static void name_gpus(const json_t *status) {
     for (size_t i = 0; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
         const size_t length = strlen(list);
-        if (report_text_is(meter, "kind", "gpu")) {
+        if (report_text_is(meter, "kind", "gpu") && report_is_true(meter, "counted")) {
             snprintf(list + length, sizeof list - length, "%sGPU %.0f (%s)", length > 0 ? ", " : "",
                      report_number(meter, "index"), report_text(meter, "id"));
         }
     }
     if (list[0] != '\0') {
-        cli_say("CUDA_VISIBLE_DEVICES selects %s", list);
+        cli_say("%s selects %s", jm_visibility_variable(), list);
     }
 }
 

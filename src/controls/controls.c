@@ -52,9 +52,13 @@ static bool refuse(const struct controls *controls, const struct card *card, con
                       jm_nvml_reason(controls->nvml, code), cure(code));
 }
 
+static bool is_counted_gpu(const json_t *meter) {
+    return report_text_is(meter, "kind", "gpu") && report_is_true(meter, "counted");
+}
+
 static bool lists_a_gpu(const json_t *meters) {
     for (size_t i = 0; i < json_array_size(meters); i++) {
-        if (report_text_is(json_array_get(meters, i), "kind", "gpu")) {
+        if (is_counted_gpu(json_array_get(meters, i))) {
             return true;
         }
     }
@@ -66,7 +70,7 @@ static bool claim_cards(struct controls *controls, const json_t *meters) {
     for (size_t i = 0; i < json_array_size(meters) && controls->count < JM_NVML_MOST_CARDS; i++) {
         const json_t *meter = json_array_get(meters, i);
         struct undo_card *undo = &list->at[controls->count];
-        if (!report_text_is(meter, "kind", "gpu")) {
+        if (!is_counted_gpu(meter)) {
             continue;
         }
         jm_copy_text(undo->uuid, sizeof undo->uuid, report_text(meter, "id"));
@@ -191,6 +195,13 @@ bool controls_take(struct controls *controls, const json_t *status, const struct
     if (!lists_a_gpu(meters)) {
         return cli_refuse("--%s needs an NVIDIA GPU, and none is being measured; joulemark doctor shows why",
                           plan->limit_count > 0 ? "limits" : "lock-clocks");
+    }
+    for (size_t i = 0; i < json_array_size(meters); i++) {
+        const json_t *meter = json_array_get(meters, i);
+        if (is_counted_gpu(meter) && !report_text_is(meter, "backend", "nvml")) {
+            return cli_refuse("--%s: %s is not NVIDIA's, and cannot be set; leave it out with --gpus",
+                              plan->limit_count > 0 ? "limits" : "lock-clocks", report_text(meter, "name"));
+        }
     }
     if (!guardian_await_ready(&controls->guardian)) {
         return false;
