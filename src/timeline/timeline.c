@@ -42,6 +42,7 @@ void jm_timeline_free(struct jm_timeline *timeline) {
 }
 
 void jm_timeline_refresh(struct jm_timeline *timeline, int64_t needed_ns) {
+    needed_ns = timeline->keeps_fits ? -JM_NEVER : needed_ns;
     for (size_t i = 0; i < timeline->meters.count; i++) {
         if (jm_model_refresh(&timeline->meters.at[i].model, &timeline->ledger.schedule, needed_ns)) {
             timeline->profile.watts.count = 0;

@@ -31,6 +31,7 @@ struct jm_timeline {
     int64_t fold_due_ns; /* when a fold first had to wait for a meter; else 0 */
     bool is_closed;      /* no more readings will come */
     bool ran_out_of_memory;
+    bool keeps_fits; /* while the owner sets it, newer readings wait, and figures are predicted further */
     struct jm_past *scratch;
     struct jm_profile profile;
 };
