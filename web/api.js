@@ -22,6 +22,7 @@
  * @property {Figure} [coverage]
  * @property {boolean} [partial]
  * @property {Figure} [exit_code]
+ * @property {{rank: number, ranks: number}} [cluster]
  * @property {string[]} [warnings]
  * @property {string[]} [warning_codes]
  */

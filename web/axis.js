@@ -67,7 +67,7 @@ export function makeAxis({ title, kind, fromZero }, values, most) {
   const high = greatest + room;
   if (kind === "date") return { low, high, title, ticks: dateTicks(low, high, most) };
   const { size, name } = unitFor(kind === "count" ? "plain" : kind, greatest);
-  const step = Math.max(roundStep((high - low) / size / most), kind === "count" ? 1 : 1e-12);
+  const step = Math.max(roundStep((0.75 * (high - low)) / size / most), kind === "count" ? 1 : 1e-12);
   const decimals = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
   const ticks = multiples(low / size, high / size, step).map((at) => ({
     at: at * size,

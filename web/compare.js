@@ -2,7 +2,18 @@
 import { address, get, runAddress } from "./api.js";
 import { drawChart, swatch } from "./chart.js";
 import { aside, below, el, group, named, present } from "./dom.js";
-import { change, count, counted, figure, margin, moment, NONE, spread, unitFor, whole } from "./format.js";
+import {
+  change,
+  count,
+  counted,
+  energyAndMargin,
+  figure,
+  moment,
+  NONE,
+  spread,
+  unitFor,
+  whole,
+} from "./format.js";
 import {
   button,
   card,
@@ -62,7 +73,13 @@ function verdict(blocks) {
 const bothSides = (block, line) =>
   group(
     ...block.commands.map((side, i) =>
-      el("span", { class: "side", title: side.name }, swatch(i), ...line(side)),
+      el(
+        "span",
+        { class: "side", title: side.name },
+        swatch(i),
+        el("span", { class: "unseen" }, side.name),
+        ...line(side),
+      ),
     ),
   );
 
@@ -116,7 +133,11 @@ function timeChange(block) {
 /** @param {Block} block */
 function settingCell(block) {
   const found = block.commands.flatMap((side) => side.runs).flatMap(doubts);
-  const kinds = new Set(found.map((doubt) => (doubt.startsWith("coverage") ? "coverage under 95%" : doubt)));
+  const kinds = new Set(
+    found.map((doubt) =>
+      doubt.replace(/^coverage .*/, "coverage under 95%").replace(/^rank .*/, "single ranks"),
+    ),
+  );
   const [a, b] = block.commands.map((side) => count(side.runs.length));
   return group(settingOf(block), ...[...kinds].map(flag), below(`${a} and ${b} runs`));
 }
@@ -152,7 +173,7 @@ const runPoints = (block, series, perUnit) =>
     const [x, y, error] = [run.duration_s, run.energy_j, run.energy_err_j ?? 0].map(
       (all) => all / ((perUnit && run.units) || 1),
     );
-    const energy = `${figure("energy", y, { estimated: isEstimate(run), digits: 4 })} ${error ? margin(error, y) : ""}`;
+    const energy = energyAndMargin(y, error, isEstimate(run)).join(" ");
     const lines = () => [
       run.name,
       `${energy} in ${figure("time", x)}`,
@@ -224,7 +245,7 @@ function view({ blocks, warnings: texts, least_energy }) {
     card(
       "Medians",
       legend(),
-      figures(blocks),
+      el("div", { class: "medians" }, figures(blocks)),
       note(
         "In brackets, the spread: interquartile range over median. Under the energy change, its 95% interval. ",
         "p is the two-sided Mann-Whitney value.",
@@ -234,7 +255,7 @@ function view({ blocks, warnings: texts, least_energy }) {
       "Energy against time",
       legend(),
       picture(blocks),
-      ...least_energy.map(({ sentence }) => note(el("strong", {}, `${sentence}.`))),
+      el("ul", { class: "findings" }, ...least_energy.map(({ sentence }) => el("li", {}, `${sentence}.`))),
       note(
         "Small points are runs, with their 95% intervals; large ones are medians. The axes need not start at zero.",
       ),
@@ -337,9 +358,7 @@ export async function comparePage(query) {
   });
   sides.forEach((side) => side.addEventListener("change", refresh));
   await refresh();
-  const labels = ["Baseline", "Compared with it"].map((text, i) =>
-    el("label", {}, swatch(i), text, sides[i]),
-  );
+  const labels = ["Baseline", "Candidate"].map((text, i) => el("label", {}, swatch(i), text, sides[i]));
   return [
     projectHead(project, [copier]),
     el("div", { class: "sides" }, ...labels, swap),

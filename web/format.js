@@ -1,6 +1,7 @@
 // Figures as people read them. An estimate keeps two significant digits and a "≈".
 
 export const NONE = "–";
+const MOST_DIGITS = 6;
 
 /** @typedef {number | null | undefined} Figure */
 /** @typedef {{size: number, name: string}} Unit */
@@ -62,13 +63,23 @@ export function figure(kind, value, { estimated = false, digits = 3, unit } = {}
 }
 
 /**
+ * An energy and its error bar. The figure goes on to the bar's first digit, so rounding adds no error of note.
+ * @param {Figure} joules
  * @param {Figure} error
- * @param {Figure} joules whose unit it takes
+ * @param {boolean} estimated
  */
-export function margin(error, joules) {
-  if (typeof error !== "number" || typeof joules !== "number") return "";
+export function energyAndMargin(joules, error, estimated) {
+  if (typeof joules !== "number" || typeof error !== "number" || !(error > 0)) {
+    return [figure("energy", joules, { estimated })];
+  }
+  const place = (/** @type {number} */ value) => Math.floor(Math.log10(Math.abs(value)));
+  const digits = Math.max(3, Math.min(MOST_DIGITS, place(joules) - place(error) + 1));
   const unit = unitFor("energy", joules);
-  return `± ${figure("energy", error, { digits: 2, unit: error < unit.size / 1000 ? undefined : unit })}`;
+  const margin = figure("energy", error, { digits: 2, unit: error < unit.size / 1000 ? undefined : unit });
+  return [
+    figure("energy", joules, { estimated, digits }),
+    `±\u00a0${margin.replace(/(\.\d*)0(?=\s)/, "$1").replace(/\.(?=\s)/, "")}`,
+  ];
 }
 
 /** @param {Figure} value */

@@ -1,8 +1,8 @@
 // A project's totals, and its runs as a chart over time and as a list.
 import { address, apiAddress, get, runAddress } from "./api.js";
 import { COLOURS, drawChart } from "./chart.js";
-import { aside, el, group, named, present } from "./dom.js";
-import { counted, figure, margin, moment, NONE } from "./format.js";
+import { el, group, named, present } from "./dom.js";
+import { counted, energyAndMargin, figure, moment, NONE } from "./format.js";
 import {
   button,
   card,
@@ -16,6 +16,7 @@ import {
   projectFlags,
   projectHead,
   table,
+  withMargin,
 } from "./parts.js";
 import { dailyEnergy, totalTiles } from "./totals.js";
 
@@ -23,7 +24,7 @@ import { dailyEnergy, totalTiles } from "./totals.js";
 /** @typedef {{title: string, key: "energy_j" | "duration_s" | "avg_w" | "co2_g" | "cost", kind: import("./format.js").Kind}} Metric */
 
 const RUNS_AT_ONCE = 200;
-const ROWS_AT_ONCE = 50;
+const ROWS_AT_ONCE = 25;
 const TYPING_PAUSE_MS = 200;
 
 /** @type {Metric[]} */
@@ -47,8 +48,12 @@ const shown = (run, { key, kind }) =>
  * @param {Metric} metric
  */
 function chartOf(runs, metric) {
-  const families = [...new Set(runs.map((run) => familyOf(run.name)))];
-  const legend = families.slice(0, COLOURS).sort();
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const family of runs.map((run) => familyOf(run.name)))
+    counts.set(family, (counts.get(family) ?? 0) + 1);
+  const families = [...counts].sort((a, b) => b[1] - a[1]).map(([family]) => family);
+  const legend = families.slice(0, COLOURS);
   const points = runs.flatMap((run) => {
     const [y, series] = [run[metric.key], legend.indexOf(familyOf(run.name))];
     if (typeof y !== "number") return [];
@@ -63,7 +68,7 @@ function chartOf(runs, metric) {
       href: runAddress(run),
       lines: () => [
         run.name,
-        `${shown(run, metric)} ${margin(error, y)}`,
+        error ? energyAndMargin(y, error, isEstimate(run)).join(" ") : shown(run, metric),
         moment(run.started_at),
         ...doubts(run),
       ],
@@ -94,7 +99,7 @@ const runTable = (runs) =>
       },
       {
         title: "Energy",
-        cell: (run) => group(shown(run, METRICS[0]), " ", aside(margin(run.energy_err_j, run.energy_j))),
+        cell: (run) => withMargin(run.energy_j, run.energy_err_j, isEstimate(run)),
       },
       ...METRICS.slice(1)
         .filter(({ key }) => runs.some((run) => run[key] != null))

@@ -1,7 +1,7 @@
 // The pieces that the pages share.
 import { address, apiAddress } from "./api.js";
-import { below, el, group, named } from "./dom.js";
-import { count, counted, coverage, figure } from "./format.js";
+import { aside, below, el, group, named } from "./dom.js";
+import { count, counted, coverage, energyAndMargin, figure } from "./format.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./api.js").Quality} Quality */
@@ -26,8 +26,19 @@ export const doubts = (run) =>
     typeof run.coverage === "number" && run.coverage < LEAST_COVERAGE && `coverage ${coverage(run.coverage)}`,
     run.partial && "partial",
     String(run.warning_codes).includes("shared") && "shared",
+    (run.cluster?.ranks ?? 1) > 1 && `rank ${run.cluster?.rank} of ${run.cluster?.ranks}`,
     run.exit_code && `exit ${run.exit_code}`,
   ].filter((doubt) => typeof doubt === "string");
+
+/**
+ * @param {import("./format.js").Figure} joules
+ * @param {import("./format.js").Figure} error
+ * @param {boolean} estimated
+ */
+export function withMargin(joules, error, estimated) {
+  const [energy, margin] = energyAndMargin(joules, error, estimated);
+  return group(energy, " ", aside(margin));
+}
 
 /** @param {string} text */
 export const flag = (text) => el("span", { class: "flag" }, text);

@@ -2,25 +2,32 @@
 import { address, get } from "./api.js";
 import { drawChart } from "./chart.js";
 import { aside, below, el, group, named } from "./dom.js";
-import { count, counted, coverage, figure, margin, moment, NONE, spread, whole } from "./format.js";
-import { card, download, familyOf, flags, head, isEstimate, note, table, tiles, warnings } from "./parts.js";
+import { count, counted, coverage, energyAndMargin, figure, moment, NONE, spread, whole } from "./format.js";
+import {
+  card,
+  download,
+  familyOf,
+  flags,
+  head,
+  isEstimate,
+  note,
+  table,
+  tiles,
+  warnings,
+  withMargin,
+} from "./parts.js";
 
 /** @typedef {import("./api.js").Run} Run */
-/** @typedef {import("./format.js").Figure} Figure */
 
 const ATTRIBUTIONS = new Map([
   ["whole_gpu", "All that the GPUs and other devices used while it ran, whoever caused it"],
   ["whole_device", "All that the devices used while it ran, whoever caused it"],
+  ["sm_time", "A share of the GPU, by how long its kernels ran"],
+  ["busy_time", "A share of the GPU, by how long it kept it busy"],
+  ["memory_share", "A rough share of the GPU, by the memory that it held"],
+  ["cpu_guess", "A guess: it had most of the CPU work while the GPU was in use"],
   ["cpu_time", "By its share of CPU time"],
 ]);
-
-/**
- * @param {Figure} joules
- * @param {Figure} error
- * @param {boolean} estimated
- */
-const withMargin = (joules, error, estimated) =>
-  group(figure("energy", joules, { estimated }), " ", aside(margin(error, joules)));
 
 /** @param {Run} run */
 function overview(run) {
@@ -103,7 +110,7 @@ function steps(run) {
     const error = typeof row.energy_err_j === "number" ? row.energy_err_j / row.steps : null;
     const lines = () => [
       row.steps > 1 ? `${counted(row.steps, "step")} up to ${count(x)}` : `Step ${count(x)}`,
-      `${figure("energy", y, rough)} ${margin(error, y)} a step`,
+      `${energyAndMargin(y, error, rough.estimated).join(" ")} a step`,
       `${figure("power", row.avg_w, rough)} on average`,
     ];
     return [

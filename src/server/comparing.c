@@ -11,6 +11,9 @@
 
 #define MOST_BYTES ((size_t)32 << 20)
 
+/* For each side and setting. The exact test takes the fourth power of it in time. */
+enum { MOST_RUNS = 50 };
+
 struct comparing {
     struct jm_store *store;
     struct catalog_walk walk;
@@ -20,19 +23,36 @@ struct comparing {
     size_t stored, taken, failed; /* runs */
 };
 
+/* As a warning of the run's own, it qualifies the headline too. */
+static bool mark_rank_share(json_t *run) {
+    static const char *const additions[][2] = {
+        {"warning_codes", "rank_shares"},
+        {"warnings",
+         "Some runs are one rank's share of a job. Ranks are not repeats of the whole work, so their "
+         "medians and p mislead: compare whole jobs."}};
+    bool stored = true;
+    for (size_t i = 0;
+         report_number(json_object_get(run, "cluster"), "ranks") > 1 && i < JM_COUNT_OF(additions); i++) {
+        json_t *list = json_pack("[s]", additions[i][1]);
+        json_array_extend(list, json_object_get(run, additions[i][0]));
+        stored &= json_object_set_new(run, additions[i][0], list) == 0;
+    }
+    return stored;
+}
+
 /* The latest runs, oldest first. One that failed did not do the same work, so it is left out. */
 static jm_status gather(struct comparing *comparing, const struct pairing_row *row, size_t side,
                         json_t *runs) {
     json_t *latest = json_array();
     comparing->walk.name = row->names[side];
-    jm_status status = catalog_runs(comparing->store, &comparing->walk, JM_USUAL_MAX_RUNS, latest);
+    jm_status status = catalog_runs(comparing->store, &comparing->walk, MOST_RUNS, latest);
     comparing->stored += comparing->walk.has_more ? row->counts[side] : json_array_size(latest);
     comparing->taken += json_array_size(latest);
     for (size_t i = json_array_size(latest); status == JM_OK && i-- > 0;) {
         json_t *run = json_array_get(latest, i);
         if (json_number_value(json_object_get(run, "exit_code")) != 0) {
             comparing->failed++;
-        } else if (json_array_append(runs, run) != 0) {
+        } else if (!mark_rank_share(run) || json_array_append(runs, run) != 0) {
             status = jm_fail_memory();
         }
     }
@@ -92,7 +112,7 @@ static bool warn_of_selection(jm_warnings *warnings, const struct comparing *com
         comparing->taken == comparing->stored ||
         jm_warn(warnings, "latest_runs",
                 "This uses only the latest %d runs of each name at each setting: %zu of the %zu stored.",
-                JM_USUAL_MAX_RUNS, comparing->taken, comparing->stored);
+                MOST_RUNS, comparing->taken, comparing->stored);
     return stored && (!comparing->pairing.has_more ||
                       jm_warn(warnings, "latest_settings",
                               "This shows only the %d settings that were used last.", PAIRING_MOST_ROWS));

@@ -1,5 +1,6 @@
 /* CSV files. */
 #include "base/text.h"
+#include "cli/runs_csv.h"
 #include "report/csv.h"
 #include "report/fields.h"
 #include "server/answers.h"
@@ -9,10 +10,6 @@
 enum { RUNS_AT_ONCE = 500 };
 
 /* "a.b" is the field b of the object a. */
-static const char *const RUN_COLUMNS[] = {
-    "id",           "project", "name",     "host",        "started_at", "duration_s",    "energy_j",
-    "energy_err_j", "source",  "coverage", "attribution", "partial",    "gpu_energy_j",  "cpu_energy_j",
-    "avg_w",        "peak_w",  "co2_g",    "cost",        "exit_code",  "warning_codes", NULL};
 static const char *const PHASE_COLUMNS[] = {"phase",
                                             "count",
                                             "total_energy_j",
@@ -80,13 +77,13 @@ jm_status answer_runs_csv(struct call *call) {
     jm_status status = catalog_project(call, &walk.project);
     status = status == JM_OK ? begin_csv(call, call_value(call, "project"), " runs.csv") : status;
     if (status == JM_OK) {
-        write_titles(call->file.stream, RUN_COLUMNS);
+        runs_csv_header(call->file.stream);
     }
     while (status == JM_OK && walk.has_more) {
         json_t *runs = json_array();
         status = catalog_runs(call->store, &walk, RUNS_AT_ONCE, runs);
         for (size_t i = 0; i < json_array_size(runs); i++) {
-            write_row(call->file.stream, RUN_COLUMNS, json_array_get(runs, i));
+            runs_csv_row(call->file.stream, json_array_get(runs, i));
             jm_copy_text(last_id, sizeof last_id, report_text(json_array_get(runs, i), "id"));
         }
         walk.before = last_id;
