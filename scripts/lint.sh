@@ -33,6 +33,11 @@ check_shell() {
     files '*.sh' .ci/run | xargs -0 shellcheck
 }
 
+check_page() {
+    [ -d node_modules ] || npm ci --ignore-scripts --no-audit --no-fund || return
+    npm run --silent lint
+}
+
 check() {
     echo "lint: $1"
     "${@:2}" || failed+=("$1")
@@ -45,6 +50,7 @@ check "ruff check" "$ruff" check --quiet .
 check "ruff format" "$ruff" format --check --quiet .
 check mypy mypy --strict --no-error-summary python
 check shellcheck check_shell
+check "prettier, eslint and tsc" check_page
 
 if ((${#failed[@]} > 0)); then
     printf 'lint: %s failed\n' "${failed[@]}" >&2

@@ -71,6 +71,8 @@ for job in "$@"; do
         need openmpi-bin has_program mpirun.openmpi
         need prometheus has_program promtool
         need openssl has_program openssl
+        need chromium has_program chromium
+        need npm has_program npm
         ;;
     bench)
         need time has_program /usr/bin/time
@@ -81,6 +83,7 @@ for job in "$@"; do
         need clang-tidy has_program clang-tidy
         need mypy has_program mypy
         need shellcheck has_program shellcheck
+        need npm has_program npm
         ;;
     fuzz)
         need "clang libclang-rt-dev" has_fuzzer
