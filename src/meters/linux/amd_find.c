@@ -207,9 +207,6 @@ static jm_status explain_silence(const struct jm_amd_card *card, const char *nam
 static jm_status add_card(const struct search *search, const struct jm_amd_card *card,
                           struct jm_found *found) {
     const struct share share = share_of(search, card);
-    if (share.wanted == 0) {
-        return JM_OK;
-    }
     const struct jm_meter_info info = describe(search, card, share);
     if (card->energy == JM_AMD_NONE && card->power == JM_AMD_NONE) {
         return explain_silence(card, info.name, found);
@@ -258,11 +255,17 @@ static jm_status choose(struct search *search, const struct jm_meter_request *re
         return jm_fail_memory();
     }
     apply_variables(search, found->census.numbered > 0);
-    search->first_index =
-        jm_choose_gpu_units(request, search->units, search->unit_count, &search->view, &found->census);
+    struct jm_gpu_view wanted;
+    search->first_index = jm_choose_gpu_units(request, search->units, search->unit_count, &search->view,
+                                              &wanted, &found->census);
+    bool is_added[JM_MOST_GPU_UNITS] = {false};
     jm_status status = JM_OK;
-    for (size_t i = 0; status == JM_OK && i < search->cards.count; i++) {
-        status = add_card(search, &search->cards.at[i], found);
+    for (size_t i = 0; status == JM_OK && i < wanted.count; i++) {
+        const struct jm_amd_card *card = search->cards.at[wanted.at[i]->card].reporter;
+        if (!is_added[card - search->cards.at]) {
+            is_added[card - search->cards.at] = true;
+            status = add_card(search, card, found);
+        }
     }
     return status == JM_OK && request->numbering != JM_GPUS_SMI ? explain_view(search, found) : status;
 }

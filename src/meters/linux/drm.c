@@ -134,8 +134,16 @@ bool jm_narrow_gpu_view(struct jm_gpu_view *view, const char *list) {
     return true;
 }
 
+static void want(struct jm_gpu_view *wanted, struct jm_gpu_unit *unit) {
+    if (!unit->is_wanted) {
+        unit->is_wanted = true;
+        wanted->at[wanted->count++] = unit;
+    }
+}
+
 int jm_choose_gpu_units(const struct jm_meter_request *request, struct jm_gpu_unit *units, size_t count,
-                        const struct jm_gpu_view *view, struct jm_gpu_census *census) {
+                        const struct jm_gpu_view *view, struct jm_gpu_view *wanted,
+                        struct jm_gpu_census *census) {
     const bool by_tool = request->numbering == JM_GPUS_SMI;
     struct jm_gpu_view all = {.count = count};
     for (size_t i = 0; i < view->count; i++) {
@@ -143,7 +151,11 @@ int jm_choose_gpu_units(const struct jm_meter_request *request, struct jm_gpu_un
     }
     for (size_t i = 0; i < count; i++) {
         all.at[i] = &units[i];
-        units[i].is_wanted = !jm_names_gpus(request) && (by_tool || units[i].is_visible);
+    }
+    const struct jm_gpu_view *by_rule = by_tool ? &all : view;
+    wanted->count = 0;
+    for (size_t i = 0; !jm_names_gpus(request) && i < by_rule->count; i++) {
+        want(wanted, by_rule->at[i]);
     }
     struct jm_gpu_entry entry;
     const char *rest = request->gpus;
@@ -153,7 +165,8 @@ int jm_choose_gpu_units(const struct jm_meter_request *request, struct jm_gpu_un
                                        ? resolve(&all, entry.text, census->numbered)
                                        : resolve(view, entry.text, census->visible);
         if (unit != NULL && !census->is_claimed[place]) {
-            unit->is_wanted = census->is_claimed[place] = true;
+            census->is_claimed[place] = true;
+            want(wanted, unit);
         }
     }
     const size_t first = census->numbered;

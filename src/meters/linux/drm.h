@@ -39,9 +39,10 @@ struct jm_gpu_view {
  * list. */
 bool jm_narrow_gpu_view(struct jm_gpu_view *view, const char *list);
 
-/* Marks the visible and the wanted units, and counts them into the census. Returns the number of the first.
- */
+/* Marks the visible and the wanted units, lists the wanted ones in the order asked for, and counts all into
+ * the census. Returns the number of the first. */
 int jm_choose_gpu_units(const struct jm_meter_request *request, struct jm_gpu_unit *units, size_t count,
-                        const struct jm_gpu_view *view, struct jm_gpu_census *census);
+                        const struct jm_gpu_view *view, struct jm_gpu_view *wanted,
+                        struct jm_gpu_census *census);
 
 #endif

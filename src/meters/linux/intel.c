@@ -116,9 +116,10 @@ jm_status jm_find_intel(const struct jm_meter_request *request, struct jm_found 
     }
     const size_t count = view.count;
     hide_unnamed(&view, &found->census);
-    const int first = jm_choose_gpu_units(request, units, count, &view, &found->census);
-    for (size_t i = 0; status == JM_OK && i < count; i++) {
-        status = units[i].is_wanted ? add_card(&cards.at[units[i].card], first + (int)i, found) : JM_OK;
+    struct jm_gpu_view wanted;
+    const int first = jm_choose_gpu_units(request, units, count, &view, &wanted, &found->census);
+    for (size_t i = 0; status == JM_OK && i < wanted.count; i++) {
+        status = add_card(&cards.at[wanted.at[i]->card], first + (int)(wanted.at[i] - units), found);
     }
     if (status == JM_OK && count > 0 && view.count == 0 && request->numbering == JM_GPUS_VISIBLE) {
         status = jm_found_notice(found, JM_NOTICE_ABSENT, "no_gpu_visible", "Intel GPUs",
