@@ -12,11 +12,11 @@ struct choice {
 typedef bool meter_test(const struct jm_meter_info *meter);
 
 static bool is_counted(const struct jm_meter_info *meter) {
-    return meter->counted;
+    return meter->counted && meter->facts.model_error == 0;
 }
 
 static bool is_counted_cpu(const struct jm_meter_info *meter) {
-    return meter->counted && meter->kind == JM_METER_CPU;
+    return is_counted(meter) && meter->kind == JM_METER_CPU;
 }
 
 static bool is_counted_module(const struct jm_meter_info *meter) {
@@ -156,12 +156,15 @@ bool jm_choose_counted(struct jm_roster *roster, const bool *answers,
             jm_copy_text(meter->note, sizeof meter->note, why_spare(meter));
         }
     }
+    const struct jm_meter_info *module = first(&choice, is_counted_module);
+    const struct jm_meter_info *cpu = first(&choice, is_counted_cpu);
+    for (size_t i = 0; (module != NULL || cpu != NULL) && i < roster->meters.count; i++) {
+        roster->meters.at[i].counted &= roster->meters.at[i].facts.model_error == 0;
+    }
     if (machine != NULL) {
         excuse(roster, "");
         return label(roster, machine, whole);
     }
-    const struct jm_meter_info *module = first(&choice, is_counted_module);
-    const struct jm_meter_info *cpu = first(&choice, is_counted_cpu);
     if (module != NULL || (cpu != NULL && cpu->is_spare)) {
         excuse(roster, "rapl_");
     }

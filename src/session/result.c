@@ -100,7 +100,9 @@ static void list_meters(struct jm_result *result, const struct jm_roster *roster
                         const struct jm_past *figures, bool counted) {
     for (size_t i = 0; i < roster->meters.count; i++) {
         const struct jm_meter_info *info = &roster->meters.at[i];
-        if (info->counted == counted && figures->meters[i].method != JM_METHOD_NONE) {
+        const enum jm_method method = figures->meters[i].method;
+        if (info->counted == counted && method != JM_METHOD_NONE &&
+            (counted || method != JM_METHOD_ESTIMATE)) {
             struct jm_result_meter *meter = &result->meters[result->meter_count++];
             *meter = (struct jm_result_meter){.kind = info->kind,
                                               .covers = info->covers,

@@ -73,7 +73,7 @@ static json_t *status_json(struct jm_session *session) {
                                        .method = has_answered ? JM_METHOD_COUNTER : JM_METHOD_NONE};
         stored &= json_array_append_new(meters, meter_json(session, i)) == 0;
         stored &= !info->counted || jm_warn_of_meter(&warnings, session, i, &state);
-        has_estimated |= info->facts.model_error > 0;
+        has_estimated |= info->facts.model_error > 0 && info->counted;
         has_measured |= info->facts.model_error == 0 && info->counted && has_answered;
     }
     json_t *status = json_pack("{ss sO}", "source", jm_source_word(has_measured, has_estimated), "meters",

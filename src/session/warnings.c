@@ -56,7 +56,8 @@ bool jm_warn_of_session(jm_warnings *warnings, const struct jm_session *session)
         stored &= notice->weight == JM_NOTICE_ABSENT || jm_warn_of_notice(warnings, notice);
     }
     for (size_t i = 0; i < roster->meters.count; i++) {
-        stored &= roster->meters.at[i].facts.model_error == 0 || warn_of_estimate(warnings, roster);
+        const struct jm_meter_info *meter = &roster->meters.at[i];
+        stored &= meter->facts.model_error == 0 || !meter->counted || warn_of_estimate(warnings, roster);
     }
     if (session->timeline.ran_out_of_memory) {
         stored &= jm_warn(warnings, "out_of_memory", "Memory ran out, so marks or readings may be missing.");

@@ -21,7 +21,7 @@ static unsigned hex_attribute(const struct jm_folder *folder, const char *name) 
 
 static bool is_pci_address(const char *text) {
     const size_t domain = strspn(text, "0123456789abcdef");
-    return domain >= 4 && strlen(text) == domain + 8 && text[domain] == ':' && text[domain + 3] == ':' &&
+    return domain >= 4 && strlen(text + domain) == 8 && text[domain] == ':' && text[domain + 3] == ':' &&
            text[domain + 6] == '.';
 }
 
