@@ -6,8 +6,10 @@ import contextlib
 import itertools
 import os
 import shutil
+import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,16 +33,18 @@ class Process:
 
 
 class ProcTree:
-    """Every file changes in one step, as the kernel's do."""
+    """Every file changes in one step, as the kernel's do. The tree goes with the object."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.env = {"JOULEMARK_PROCFS": str(root)}
+    def __init__(self) -> None:
+        # In memory if possible: a disk takes milliseconds to replace a file.
+        in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+        self.root = Path(tempfile.mkdtemp(prefix="jm-proc-", dir=in_memory))
+        weakref.finalize(self, shutil.rmtree, self.root)
+        self.env = {"JOULEMARK_PROCFS": str(self.root)}
         self.processes: dict[int, Process] = {}
         self._busy_s = 1000.0
         self._starts = itertools.count(100)
         self._lock = threading.RLock()
-        root.mkdir()
         self.advance(0)
 
     def write(self, name: str, content: str | bytes) -> None:
