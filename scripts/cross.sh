@@ -13,65 +13,42 @@ zig_tool() {
     chmod +x "$build/$1"
 }
 
-describe_toolchain() {
-    case $system in
-    arm)
-        echo 'set(CMAKE_SYSTEM_NAME Linux)
-            set(CMAKE_SYSTEM_PROCESSOR aarch64)
-            set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)'
-        ;;
-    macos)
-        zig_tool cc "cc -target aarch64-macos.12.0"
-        zig_tool ar ar
-        zig_tool ranlib ranlib
-        echo "set(CMAKE_SYSTEM_NAME Darwin)
-            set(CMAKE_SYSTEM_PROCESSOR arm64)
-            set(CMAKE_C_COMPILER \"$build/cc\")
-            set(CMAKE_AR \"$build/ar\" CACHE FILEPATH \"\")
-            set(CMAKE_RANLIB \"$build/ranlib\" CACHE FILEPATH \"\")
-            set(CMAKE_INSTALL_NAME_TOOL true)"
-        ;;
-    windows)
-        echo 'set(CMAKE_SYSTEM_NAME Windows)
-            set(CMAKE_SYSTEM_PROCESSOR AMD64)
-            set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc)
-            set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)'
-        ;;
-    esac
+# choose NAME PROCESSOR COMPILER ARCHIVER
+choose() {
+    cc=$3 ar=$4
     # None of this machine's own libraries may be found.
-    echo "set(CMAKE_FIND_ROOT_PATH \"$jansson\")
-        set(CMAKE_SYSTEM_PREFIX_PATH /)
-        set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
-        set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
-        set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)"
+    cat >"$build/toolchain.new" <<END
+set(CMAKE_SYSTEM_NAME $1)
+set(CMAKE_SYSTEM_PROCESSOR $2)
+set(CMAKE_C_COMPILER "$cc")
+set(CMAKE_AR "$(command -v "$ar")" CACHE FILEPATH "")
+set(CMAKE_RANLIB "$(command -v "${ar%ar}ranlib")" CACHE FILEPATH "")
+set(CMAKE_INSTALL_NAME_TOOL true)
+set(CMAKE_FIND_ROOT_PATH "$jansson")
+set(CMAKE_PREFIX_PATH /)
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+END
+    cmp -s "$build/toolchain.new" "$build/toolchain.cmake" || mv "$build/toolchain.new" "$build/toolchain.cmake"
 }
 
-# configure SOURCE FOLDER CMAKE_FLAG...
-configure() {
-    source=$1 folder=$2
-    shift 2
-    cmake -S "$source" -B "$folder" -DCMAKE_TOOLCHAIN_FILE="$build/toolchain.cmake" -DCMAKE_BUILD_TYPE=Release \
-        -DCMAKE_C_FLAGS_RELEASE=-O2 -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF --no-warn-unused-cli "$@" >/dev/null
-}
-
-build_jansson() {
-    [ ! -f "$jansson/lib/libjansson.a" ] || return 0
-    log=$build/jansson.log
-    if ! {
-        configure "$tools/jansson-source" "$build/jansson" -DCMAKE_INSTALL_PREFIX="$jansson" \
-            -DJANSSON_BUILD_DOCS=OFF -DJANSSON_EXAMPLES=OFF -DJANSSON_WITHOUT_TESTS=ON &&
-            cmake --build "$build/jansson" --parallel "${JOBS:-2}" --target install
-    } >"$log" 2>&1; then
-        cat "$log" >&2
-        exit 1
-    fi
-}
+# By hand: its own build spends minutes on questions that all three systems answer with yes.
+build_jansson() (
+    [ ! -f "$jansson/lib/libjansson.a" ] || exit 0
+    source=$tools/jansson-source/src
+    mkdir -p "$jansson/include" "$jansson/lib"
+    cd "$jansson/lib"
+    cp "$source/jansson.h" ../include
+    sed -e 's/@json_inline@/inline/' -e 's/@json_have_[a-z_]*@/1/' "$source/jansson_config.h.in" >../include/jansson_config.h
+    printf '#define HAVE_%s 1\n' STDINT_H UNISTD_H ATOMIC_BUILTINS >jansson_private_config.h
+    "$cc" -c -O2 -fPIC -w -I. -I../include -DHAVE_CONFIG_H "$source"/*.c
+    "$ar" rcs libjansson.a ./*.o
+)
 
 for system in "$@"; do
     case $system in
-    arm) flags="-DJM_TESTS=ON -DJM_TRACKING=OFF" targets="joulemark joulemark_shared jm_sim" ;;
-    macos) flags="" targets=all ;;
-    windows) flags=-DJM_TESTS=ON targets=all ;;
+    arm | macos | windows) ;;
     *)
         echo "cross: unknown system '$system'; use arm, macos or windows" >&2
         exit 2
@@ -80,13 +57,30 @@ for system in "$@"; do
     scripts/cross-setup.sh "$system"
     mkdir -p "${BUILD_DIR:-build}-$system"
     build=$(cd "${BUILD_DIR:-build}-$system" && pwd)
-    jansson=$tools/jansson-$system
-    describe_toolchain >"$build/toolchain.new"
-    cmp -s "$build/toolchain.new" "$build/toolchain.cmake" || mv "$build/toolchain.new" "$build/toolchain.cmake"
+    jansson=$build/jansson
+    case $system in
+    arm)
+        choose Linux aarch64 aarch64-linux-gnu-gcc aarch64-linux-gnu-ar
+        targets="joulemark joulemark_shared jm_sim"
+        ;;
+    macos)
+        zig_tool cc "cc -target aarch64-macos.12.0"
+        zig_tool ar ar
+        zig_tool ranlib ranlib
+        choose Darwin arm64 "$build/cc" "$build/ar"
+        targets=all
+        ;;
+    windows)
+        choose Windows AMD64 x86_64-w64-mingw32-gcc x86_64-w64-mingw32-ar
+        targets=all
+        ;;
+    esac
     build_jansson
     # The agent and the server are left out for want of their libraries, which is no news.
-    # shellcheck disable=SC2086 # lists of words
-    configure . "$build" -DJM_WERROR=ON --log-level=ERROR $flags &&
-        cmake --build "$build" --parallel "${JOBS:-2}" --target $targets || exit
+    cmake -S . -B "$build" -DCMAKE_TOOLCHAIN_FILE="$build/toolchain.cmake" -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_C_FLAGS_RELEASE=-O2 -DJM_WERROR=ON -DJM_TESTS=ON -DJM_TRACKING=OFF -DCMAKE_RULE_MESSAGES=OFF \
+        -DCMAKE_TARGET_MESSAGES=OFF --no-warn-unused-cli --log-level=ERROR >/dev/null
+    # shellcheck disable=SC2086 # a list of words
+    cmake --build "$build" --parallel "${JOBS:-2}" --target $targets
     echo "Built $build"
 done

@@ -48,7 +48,9 @@ int mkdir(const char *path, unsigned mode);
 #define rename jm_windows_rename
 int rename(const char *from, const char *to);
 #define strsignal(number) "unknown"
+#define setenv(name, value, replaces) _putenv_s(name, value)
 #define getc_unlocked getc
+#define getppid() 0 /* a process has no lasting parent */
 
 /* Only the "C" locale can be asked for. */
 typedef int locale_t;
