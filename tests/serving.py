@@ -27,7 +27,9 @@ class Agent:
         """The status, and the body: parsed where it is JSON. `over` is a kept-alive client()."""
         with contextlib.nullcontext(over) if over else self.client() as client:
             text = json.dumps(body) if isinstance(body, dict) else body
-            client.request(method, path, text, {**(JSON if isinstance(body, dict) else {}), **(headers or {})})
+            client.request(
+                method, path, text, {**(JSON if isinstance(body, dict) else {}), **(headers or {})}
+            )
             return parsed(client.getresponse())
 
     def get(self, path, **options):

@@ -47,7 +47,9 @@ def test_run_reads_the_cpu_through_the_agent_and_says_so(machine, tmp_path):
 def test_compare_does_too(machine, tmp_path):
     with agent_on(machine) as agent:
         env = through(agent.url, tmp_path)
-        comparison = json_of(machine, "compare", "--runs", 2, "--warmup", 0, "sleep 0.1", "sleep 0.2", env=env)
+        comparison = json_of(
+            machine, "compare", "--runs", 2, "--warmup", 0, "sleep 0.1", "sleep 0.2", env=env
+        )
         assert comparison["blocks"][0]["commands"][1]["runs"][1]["meters"][0]["method"] == "agent_counter"
 
 
@@ -58,7 +60,9 @@ def test_another_user_meets_root_only_files_and_uses_the_agent(make_machine):
 
     def as_nobody(url):
         command = [f"/proc/self/fd/{program}", "run", "--json", "sleep", "0.3"]
-        done = machine.run(command, {"JOULEMARK_AGENT_URL": url}, pass_fds=[program], cwd="/", user=65534, group=65534)
+        done = machine.run(
+            command, {"JOULEMARK_AGENT_URL": url}, pass_fds=[program], cwd="/", user=65534, group=65534
+        )
         return json.loads(done.stdout)
 
     with agent_on(machine) as agent:

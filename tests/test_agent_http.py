@@ -27,9 +27,24 @@ def assert_error(answer, status, *words):
 
 @pytest.mark.parametrize(
     "body",
-    ["", "{", "[]", '"a"', "{}", '{"name": 1}', '{"name": ""}', '{"name": "a\\"b"}', '{"name": "a\\nb"}',
-     '{"name": "a\\u0000"}', '{"name": "\\u00e9"}', b'{"name": "\xff"}', '{"name": "*"}', '{"name": "a"} x',
-     '{"name": "%s"}' % ("a" * 65), "[" * 4000],
+    [
+        "",
+        "{",
+        "[]",
+        '"a"',
+        "{}",
+        '{"name": 1}',
+        '{"name": ""}',
+        '{"name": "a\\"b"}',
+        '{"name": "a\\nb"}',
+        '{"name": "a\\u0000"}',
+        '{"name": "\\u00e9"}',
+        b'{"name": "\xff"}',
+        '{"name": "*"}',
+        '{"name": "a"} x',
+        '{"name": "%s"}' % ("a" * 65),
+        "[" * 4000,
+    ],
     ids=lambda body: repr(body[:20]),
 )
 def test_a_bad_body_or_name_is_a_400(agent, body):
@@ -53,14 +68,23 @@ def test_a_refused_end_leaves_the_phase_open(agent):
     assert_error(agent.ask("POST", "/phase/end", {"id": phase}), 404, phase)
 
 
-@pytest.mark.parametrize("kind", [None, "text/plain", "application/x-www-form-urlencoded", "application/jsonl"])
+@pytest.mark.parametrize(
+    "kind", [None, "text/plain", "application/x-www-form-urlencoded", "application/jsonl"]
+)
 @pytest.mark.parametrize("path", ["/phase/start", "/phase/end", "/phase/reset"])
 def test_a_body_of_another_type_is_a_415(agent, path, kind):
-    assert_error(agent.ask("POST", path, '{"name": "a"}', kind and {"Content-Type": kind}), 415, "Content-Type")
+    assert_error(
+        agent.ask("POST", path, '{"name": "a"}', kind and {"Content-Type": kind}), 415, "Content-Type"
+    )
 
 
 def test_browsers_are_refused(agent):
-    for method, path in (("POST", "/phase/start"), ("OPTIONS", "/phase/end"), ("POST", "/phase/reset"), ("GET", "/phases")):
+    for method, path in (
+        ("POST", "/phase/start"),
+        ("OPTIONS", "/phase/end"),
+        ("POST", "/phase/reset"),
+        ("GET", "/phases"),
+    ):
         for origin in ("http://page.example", "null", "", agent.url):
             assert_error(agent.ask(method, path, {"name": "a"}, {"Origin": origin}), 403, "Origin")
     for host in ("page.example", "localhost.page.example:80", "127.0.0.1.page.example"):
@@ -153,8 +177,12 @@ def test_a_token_guards_marks_but_not_reads_from_this_machine(no_meters, tmp_pat
         guarded.get("/metrics")
 
 
-@pytest.mark.parametrize("text", ["", "short", f"{TOKEN} {TOKEN}", f"{TOKEN}\n{TOKEN}", "\ufeff" + TOKEN, "a" * 999], ids=len)
+@pytest.mark.parametrize(
+    "text", ["", "short", f"{TOKEN} {TOKEN}", f"{TOKEN}\n{TOKEN}", "\ufeff" + TOKEN, "a" * 999], ids=len
+)
 def test_a_bad_token_never_leaves_the_agent_open(no_meters, tmp_path, text):
     (tmp_path / "token").write_text(text)
     assert_refused(joulemark(no_meters, "agent", "--port", 0, "--token-file", tmp_path / "token"), 2, "token")
-    assert_refused(joulemark(no_meters, "agent", "--port", 0, env={"JOULEMARK_AGENT_TOKEN": text}), 2, "TOKEN")
+    assert_refused(
+        joulemark(no_meters, "agent", "--port", 0, env={"JOULEMARK_AGENT_TOKEN": text}), 2, "TOKEN"
+    )

@@ -37,7 +37,9 @@ def test_phases_are_right_whatever_the_interval(h100):
         assert result["final"]
         assert result["warning_codes"] == []
         assert_true_to(result, h100.true_energy(result), 0.02)
-        assert phases["summary"][result["name"]]["total_energy_j"] == pytest.approx(result["energy_j"], rel=0.02)
+        assert phases["summary"][result["name"]]["total_energy_j"] == pytest.approx(
+            result["energy_j"], rel=0.02
+        )
 
 
 def test_the_end_reply_has_the_fields_of_any_result(h100):
@@ -103,7 +105,9 @@ def test_a_reset_forgets_phases_but_no_counter_falls(h100):
 def test_resets_may_cross_marks(no_meters):
     def client(_):
         with agent.client() as kept:
-            return {agent.ask("POST", "/phase/end", {"id": agent.start("x", over=kept)})[0] for _ in range(60)}
+            return {
+                agent.ask("POST", "/phase/end", {"id": agent.start("x", over=kept)})[0] for _ in range(60)
+            }
 
     with agent_on(no_meters) as agent, concurrent.futures.ThreadPoolExecutor(4) as pool:
         clients = [pool.submit(client, number) for number in range(4)]
@@ -188,8 +192,10 @@ def test_promtool_accepts_the_metrics(make_machine):
     with agent_on(make_machine("h100", name='odd "card" \\u')) as agent:
         agent.mark("a, b (c=1) #2")
         text = agent.get("/metrics")
-    assert r'odd \"card\" \\u' in text
-    done = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True, check=False)
+    assert r"odd \"card\" \\u" in text
+    done = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True, check=False
+    )
     assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -224,4 +230,6 @@ def test_wrong_usage_and_a_taken_port_are_explained(no_meters):
     assert_refused(joulemark(no_meters, "agent", "--port", "http"), 2, "--port")
     assert_refused(joulemark(no_meters, "agent", "--port", 0, "--interval", "60"), 2, "ambiguous")
     with agent_on(no_meters) as agent:
-        assert_refused(joulemark(no_meters, "agent", "--port", agent.port), 1, str(agent.port), "another --port")
+        assert_refused(
+            joulemark(no_meters, "agent", "--port", agent.port), 1, str(agent.port), "another --port"
+        )

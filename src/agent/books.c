@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "timeline/search.h"
+#include "platform/clock.h"
 
 /* No client can give this name. */
 static const char LIFETIME_NAME[] = "*";
@@ -11,6 +11,9 @@ enum { LIFETIME_NUMBER = 0 };
 
 /* An open phase is suspect once it is older than this, and than ten of the longest of its name. */
 static const int64_t LEFT_OPEN_NS = 60 * JM_S;
+
+static const int64_t LONGEST_REST_NS = JM_S;
+enum { CROWDED_LEDGER = 1000, REST_PER_FIT = 20 };
 
 bool agent_books_open(struct agent_books *books, struct jm_session *session) {
     *books = (struct agent_books){.session = session};
@@ -45,9 +48,23 @@ static struct jm_phase_entry *entry_of(const struct agent_books *books, jm_phase
     return jm_ledger_phase(&books->session->timeline.ledger, (int64_t)phase);
 }
 
+/* Under thousands of phases a second, fitting each new reading would take all the time there is. */
+static struct jm_result *quick_result(struct agent_books *books, const struct jm_phase_entry *entry) {
+    struct jm_timeline *timeline = &books->session->timeline;
+    const int64_t now_ns = timeline->now_ns;
+    if (now_ns >= books->fit_due_ns || jm_ledger_size(&timeline->ledger) < CROWDED_LEDGER) {
+        jm_timeline_refresh(timeline, entry->span.to_ns);
+        books->fit_due_ns = now_ns + jm_min_ns(REST_PER_FIT * (jm_now_ns() - now_ns), LONGEST_REST_NS);
+    }
+    timeline->keeps_fits = true;
+    struct jm_result *result = jm_result_of_phase(books->session, entry);
+    timeline->keeps_fits = false;
+    return result;
+}
+
 const struct jm_result *agent_books_keep(struct agent_books *books, uint64_t serial, jm_phase phase) {
     const struct jm_phase_entry *entry = entry_of(books, phase);
-    struct jm_result *result = entry != NULL ? jm_result_of_phase(books->session, entry) : NULL;
+    struct jm_result *result = entry != NULL ? quick_result(books, entry) : NULL;
     if (result != NULL) {
         struct agent_recent *recent = &books->recent[books->ended++ % AGENT_RECENT];
         jm_result_free(recent->result);

@@ -40,7 +40,7 @@ struct agent_books {
     struct agent_recent recent[AGENT_RECENT];
     uint64_t ended; /* since the last reset */
     uint64_t resets;
-    int64_t reset_ns, latest_end_ns;
+    int64_t reset_ns, latest_end_ns, fit_due_ns;
 };
 
 /* Takes the session over. False when memory is short. */

@@ -79,7 +79,8 @@ jm_status agent_coarsen(struct agent_coarse *coarse, struct jm_found *found) {
     coarse->rings.count = 0;
     for (size_t i = 0; i < found->meters.count; i++) {
         struct jm_meter *meter = found->meters.at[i];
-        const bool is_rapl = strcmp(meter->info.backend, "powercap") == 0 || strcmp(meter->info.backend, "perf") == 0;
+        const bool is_rapl =
+            strcmp(meter->info.backend, "powercap") == 0 || strcmp(meter->info.backend, "perf") == 0;
         if (is_rapl && !meter->info.counted) {
             meter->ops->close(meter);
             continue;

@@ -123,8 +123,9 @@ static bool start(const struct cli_args *args, struct plan *plan) {
     agent->interval_ns = plan->options->interval_ns;
     agent->server = http_open(&(struct http_setup){"the agent", host != NULL ? host : JM_AGENT_HOST,
                                                    plan->port, LIMITS, agent_route, agent});
-    if (agent->server == NULL || !open_session(plan) ||
-        (project != NULL && (agent->tracking = agent_tracking_open(project)) == NULL)) {
+    if (agent->server == NULL ||
+        (project != NULL && (agent->tracking = agent_tracking_open(project)) == NULL) ||
+        !open_session(plan)) {
         return false;
     }
     const struct jm_jobs_settings settings = {agent->interval_ns, project != NULL ? track_job : NULL, warn,

@@ -1,19 +1,6 @@
 /* The figures of phases: of each as it ends, and of all together. */
-#include <inttypes.h>
-
 #include "agent/agent.h"
-#include "base/text.h"
-
-static json_t *result_with_id(uint64_t serial, const struct jm_result *result) {
-    char id[24];
-    jm_format_text(id, sizeof id, "p%" PRIu64, serial);
-    json_t *object = json_pack("{ss}", "id", id);
-    if (json_object_update_new(object, jm_result_to_json(result)) != 0) {
-        json_decref(object);
-        return NULL;
-    }
-    return object;
-}
+#include "agent/result_text.h"
 
 static bool reply_to_end(struct agent_books *books, struct agent_errand *errand) {
     jm_session_lock_books(books->session);
@@ -26,8 +13,7 @@ static bool reply_to_end(struct agent_books *books, struct agent_errand *errand)
                            "too busy to keep its own figures\"}\n");
     }
     /* Only this thread releases a recent result. */
-    return jm_text_add_json(&errand->reply, result_with_id(errand->serial, result)) &&
-           jm_text_add(&errand->reply, "\n");
+    return agent_add_result(&errand->reply, errand->serial, result) && jm_text_add(&errand->reply, "\n");
 }
 
 static bool serve_result(struct agent *agent, struct agent_errand *errand) {
@@ -96,7 +82,7 @@ static bool write_recent(struct agent_books *books, jm_text *text) {
             jm_ledger_phase(&books->session->timeline.ledger, (int64_t)recent->phase);
         struct jm_result *best = entry != NULL ? jm_result_of_phase(books->session, entry) : NULL;
         stored = jm_text_add(text, i > first ? "," : "") &&
-                 jm_text_add_json(text, result_with_id(recent->serial, best != NULL ? best : recent->result));
+                 agent_add_result(text, recent->serial, best != NULL ? best : recent->result);
         jm_result_free(best);
     }
     return stored;
@@ -142,7 +128,7 @@ static const char *source_of(json_t *summary) {
 }
 
 void agent_track_phases(struct agent *agent) {
-    if (agent->tracking == NULL) {
+    if (agent->tracking == NULL || agent->books.session == NULL) {
         return;
     }
     struct jm_session *session = agent->books.session;

@@ -19,7 +19,8 @@ int main(void) {
     struct evhttp_bound_socket *bound = evhttp_bind_socket_with_handle(http, "127.0.0.1", 0);
     struct sockaddr_in address = {0};
     socklen_t length = sizeof address;
-    if (bound == NULL || getsockname(evhttp_bound_socket_get_fd(bound), (struct sockaddr *)&address, &length) != 0) {
+    if (bound == NULL ||
+        getsockname(evhttp_bound_socket_get_fd(bound), (struct sockaddr *)&address, &length) != 0) {
         return 1;
     }
     evhttp_set_gencb(http, answer, NULL);

@@ -25,10 +25,11 @@ static void require(bool holds, const char *what) {
 
 static void post(int descriptor, const char *verb, const char *body) {
     char request[256];
-    const int length = snprintf(request, sizeof request,
-                                "POST /phase/%s HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
-                                "Content-Length: %zu\r\n\r\n%s",
-                                verb, strlen(body), body);
+    const int length =
+        snprintf(request, sizeof request,
+                 "POST /phase/%s HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
+                 "Content-Length: %zu\r\n\r\n%s",
+                 verb, strlen(body), body);
     require(write(descriptor, request, (size_t)length) == length, "cannot send");
 }
 
@@ -40,7 +41,8 @@ static void start_phase(int descriptor, int number) {
 
 /* NULL until the reply is whole. */
 static const char *read_body(int descriptor, struct client *client) {
-    const ssize_t length = read(descriptor, client->reply + client->length, sizeof client->reply - client->length - 1);
+    const ssize_t length =
+        read(descriptor, client->reply + client->length, sizeof client->reply - client->length - 1);
     require(length > 0, "the connection ended");
     client->length += (size_t)length;
     client->reply[client->length] = '\0';
@@ -66,7 +68,8 @@ int main(int argc, char **argv) {
     long ended = 0;
     for (int i = 0; i < CONNECTIONS; i++, begun++) {
         watches[i] = (struct pollfd){.fd = socket(AF_INET, SOCK_STREAM, 0), .events = POLLIN};
-        require(connect(watches[i].fd, (const struct sockaddr *)&address, sizeof address) == 0, "cannot connect");
+        require(connect(watches[i].fd, (const struct sockaddr *)&address, sizeof address) == 0,
+                "cannot connect");
         start_phase(watches[i].fd, i);
     }
     while (ended < begun) {
