@@ -1,14 +1,5 @@
 #include "cli/commands.h"
 
-#pragma weak cli_agent
-#pragma weak cli_jobs
-#pragma weak cli_merge
-#pragma weak cli_runs
-#pragma weak cli_report
-#pragma weak cli_serve
-#pragma weak cli_login
-#pragma weak cli_keys
-
 const struct cli_command *const cli_commands[] = {
     &cli_run,    &cli_wrap,      &cli_compare, &cli_profile, &cli_diff,  &cli_matcha,
     &cli_replay, &cli_calibrate, &cli_doctor,  &cli_top,     &cli_agent, &cli_jobs,

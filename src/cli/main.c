@@ -25,9 +25,6 @@ static void print_overview(FILE *out) {
           "Subcommands:\n",
           out);
     for (size_t i = 0; i < cli_command_count; i++) {
-        if (cli_commands[i] == NULL) {
-            continue;
-        }
         char label[32];
         snprintf(label, sizeof label, "  %s", cli_commands[i]->name);
         report_paragraph(out, label, SUMMARY_COLUMN, cli_text_width(), cli_commands[i]->summary);
@@ -99,9 +96,6 @@ static void complain_about_flag(const char *word) {
 static const struct cli_command *find_command(const char *word) {
     struct cli_guess guess = {.typed = word};
     for (size_t i = 0; i < cli_command_count; i++) {
-        if (cli_commands[i] == NULL) {
-            continue;
-        }
         if (strcmp(word, cli_commands[i]->name) == 0) {
             return cli_commands[i];
         }
