@@ -44,7 +44,7 @@ class Sandbox:
             *spaces,
             f"--mount=/proc/{holder.pid}/ns/mnt",
             f"--pid=/proc/{holder.pid}/ns/pid_for_children",
-            f"--wd={folder}",
+            *("env", "-C", str(folder)),
         ]
 
     def run(self, *command, env=None, check=True, **options):

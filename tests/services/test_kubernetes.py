@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import ROOT
+from harness import JOULEMARK, ROOT
 
 from .sandbox import eventually, require, sandbox
 
@@ -49,3 +49,16 @@ def test_a_misspelt_one_is_refused(kubectl, right, wrong):
     done = kubectl("apply", "--dry-run=server", "-f", "-", input=MANIFEST.replace(right, wrong), check=False)
     assert done.returncode != 0
     assert wrong.split()[-1].strip(",") in done.stderr
+
+
+def test_the_agent_starts_with_the_pods_arguments(kubectl, h100, tmp_path):
+    stored = json.loads(
+        kubectl("create", "--dry-run=client", "-o", "json", "-f", "-", input=MANIFEST.split("---")[1]).stdout
+    )
+    (container,) = stored["spec"]["template"]["spec"]["containers"]
+    (secret,) = (variable["name"] for variable in container["env"] if "valueFrom" in variable)
+    with sandbox(tmp_path) as box:
+        agent = box.start("agent", JOULEMARK, *container["args"], env=h100.variables | {secret: "0f" * 24})
+        log = tmp_path / "agent.log"
+        eventually(lambda: "listens on" in log.read_text() or agent.poll() is not None)
+        assert f"0.0.0.0:{container['ports'][0]['containerPort']}" in log.read_text()
