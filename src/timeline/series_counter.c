@@ -71,7 +71,9 @@ static void describe_fast(struct jm_sensor *sensor, const struct jm_track *track
         return;
     }
     if (facts->coarse_uj > 0) {
-        sensor->edge_sd_s = MOMENT_S;
+        /* The reads are well dated, but the power beside a mark may be a fifth off in the step that holds it.
+         */
+        sensor->edge_sd_s = jm_seconds(facts->fast_period_ns) / 5;
         return;
     }
     sensor->is_exact = true;
