@@ -10,8 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "sim")]
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/sim"))
 
 from nodes import Node
 from proctree import slurm_job
@@ -119,22 +119,37 @@ def crowded(count, *, real=False):
             if is_busy:
                 machine.process(sleeper.pid if real else 1000 + n, 20, gpu=n % GPUS)
         stack.enter_context(node.proc.running(0.5))
-        yield stack.enter_context(node.watched(interval=1, env={"JOULEMARK_PROCFS": "/proc"} if real else {}))
+        stack.enter_context(node.watched(interval=1, env={"JOULEMARK_PROCFS": "/proc"} if real else {}))
+        yield node
+
+
+def cores_used(nodes, seconds):
+    before = [cpu_s(node.agent.process.pid) for node in nodes]
+    time.sleep(seconds)
+    return [(cpu_s(node.agent.process.pid) - then) / seconds for node, then in zip(nodes, before)]
 
 
 def cost():
     with crowded(2000) as files, crowded(20000) as tenfold, crowded(2000, real=True) as real:
-        agents = (files, tenfold, real)
-        time.sleep(5)
-        before = [cpu_s(agent.process.pid) for agent in agents]
-        time.sleep(WINDOW_S)
-        cores = [(cpu_s(agent.process.pid) - then) / WINDOW_S for agent, then in zip(agents, before)]
-        memory = [agent.memory_mb("VmHWM") for agent in agents]
-        assert all(len(agent.get("/jobs")["jobs"]) > 2 * GPUS for agent in agents)
+        nodes = (files, tenfold, real)
+        time.sleep(10)
+        cores = cores_used(nodes, WINDOW_S)
+        # The simulator sleeps in each call, and the agent is charged for waking up.
+        for node in nodes:
+            node.machine.set(latency_ms=0, other_latency_ms=0)
+        own_cores = cores_used(nodes, WINDOW_S / 2)
+        memory = [node.agent.memory_mb("VmHWM") for node in nodes]
+        assert all(len(node.jobs()) > 2 * GPUS for node in nodes)
     for n, kind in ((2, "real, asleep"), (0, f"plain files, {GPUS * BUSY_PER_GPU} busy")):
         work = f"agent: 8 GPUs, 2,000 processes ({kind}), 1 s interval"
         measured = f"{cores[n]:.2%} of a core, {memory[n]:.1f} MB"
-        row(work, measured, "", "under 1% and 15 MB", cores[n] < 0.01 and memory[n] < 15)
+        row(
+            work,
+            measured,
+            f"{own_cores[n]:.2%} if driver calls take no time",
+            "under 1% and 15 MB",
+            cores[n] < 0.01 and memory[n] < 15,
+        )
     measured = f"{cores[1]:.2%} of a core, {memory[1]:.1f} MB"
     ratio = max(cores[1] / cores[0], memory[1] / memory[0])
     row(

@@ -11,7 +11,7 @@
 static const double REAL_WORK = 0.05;
 /* A job is named after the process that has used most CPU time, and one on a GPU comes before those. */
 static const double GPU_USER_RANK = 1e15;
-enum { CGROUPS_PER_SECOND = 160, LONGEST_CGROUP_GAP_S = 8 };
+enum { CGROUPS_PER_SECOND = 128, LONGEST_CGROUP_GAP_S = 8, IDLE_CGROUP_GAP_S = 60 };
 
 static void set_name(struct jm_membership *membership, struct jm_job_record *job, const char *name,
                      double rank) {
@@ -154,6 +154,8 @@ static void place(struct jm_membership *membership, struct jm_process *process, 
     if (process->is_zombie || process->is_exiting) {
         return;
     }
+    const bool is_idle = process->worked_ns != membership->now_ns && process->job == NULL;
+    cgroup_gap_ns = is_idle && cgroup_gap_ns > 0 ? IDLE_CGROUP_GAP_S * JM_S : cgroup_gap_ns;
     if (process->identified_ns == 0 || membership->now_ns - process->identified_ns >= cgroup_gap_ns ||
         jm_process_is_young(process, membership->now_ns)) {
         identify(membership, process);

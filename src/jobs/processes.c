@@ -13,10 +13,10 @@
 #include "platform/paths.h"
 
 static const int64_t YOUTH_NS = 2 * JM_S;
-static const int64_t WARMTH_NS =
-    4 * JM_S; /* without clocks, a process is read for this long after it worked */
+static const int64_t WARMTH_NS = 4 * JM_S; /* a process is watched for this long after it worked */
 static const double ROUND_S = 16, ROUND_WITH_CLOCKS_S = 60;
-enum { LEAST_IN_TURN = 128, LEAST_IN_TURN_WITH_CLOCKS = 8, MOST_GENERATIONS = 64 };
+enum { LEAST_IN_TURN = 128, LEAST_IN_TURN_WITH_CLOCKS = 8, CLOCKS_IN_TURN = 200, MOST_GENERATIONS = 64 };
+static const double UNEXPLAINED_SHARE = 0.05;
 
 static int open_within(const struct jm_processes *processes, int32_t pid, const char *name, int flags) {
     char path[64];
@@ -159,7 +159,7 @@ static void note_deaths(struct jm_processes *processes, int64_t now_ns) {
     }
 }
 
-/* A process's clock tells whether it has run, at a twentieth of the cost of its stat file. */
+/* A process's clock tells whether it has run, at a fifth of the cost of its stat file. */
 static bool clock_has_moved(struct jm_process *process) {
 #ifdef __linux__
     clockid_t clock = process->clock;
@@ -193,8 +193,7 @@ static void read_process(struct jm_processes *processes, struct jm_process *proc
         process->own = process->reaped = 0;
     }
     /* Time from before this interval is no measure of this interval's energy. */
-    const bool was_just_read =
-        !now.is_new && (processes->has_clocks || process->read_ns == processes->scanned_ns);
+    const bool was_just_read = !now.is_new && process->read_ns == processes->scanned_ns;
     const double elapsed_s = processes->scans > 0 ? jm_seconds(now_ns - processes->scanned_ns) : 0;
     const double most_s = was_just_read ? INFINITY : elapsed_s * fmax(now.threads, 1);
     now.work_s = (float)fmin((double)jm_max_ns(now.own - process->own, 0) * processes->tick_s, most_s);
@@ -208,7 +207,13 @@ static void read_process(struct jm_processes *processes, struct jm_process *proc
     *process = now;
 }
 
-static void read_those_due(struct jm_processes *processes, int64_t now_ns) {
+static bool is_recent(const struct jm_processes *processes, int64_t then_ns, int64_t within_ns,
+                      int64_t now_ns) {
+    return then_ns != 0 && (now_ns - then_ns <= within_ns || then_ns == processes->scanned_ns);
+}
+
+/* Returns the work that it found. */
+static double read_those_due(struct jm_processes *processes, int64_t now_ns) {
     const size_t count = processes->all.count;
     const bool has_clocks = processes->has_clocks;
     const double share =
@@ -218,23 +223,47 @@ static void read_those_due(struct jm_processes *processes, int64_t now_ns) {
     for (size_t i = 0; i < in_turn && i < count; i++) {
         processes->all.at[processes->next_in_turn++ % count].is_due = true;
     }
+    double work_s = 0;
     for (size_t i = 0; i < count; i++) {
         struct jm_process *process = &processes->all.at[i];
-        if (process->is_gone) {
-            continue;
+        /* It takes two full scans to find the busy ones. */
+        const bool is_warm =
+            processes->scans < 2 || is_recent(processes, process->worked_ns, WARMTH_NS, now_ns);
+        const bool is_clocks_turn = is_warm || (i + processes->scans) % (1 + count / CLOCKS_IN_TURN) == 0;
+        if (!process->is_gone && ((has_clocks ? is_clocks_turn && clock_has_moved(process) : is_warm) ||
+                                  process->is_due || process->read_ns == 0 || process->counted_before > 0 ||
+                                  is_recent(processes, process->found_ns, YOUTH_NS, now_ns))) {
+            read_process(processes, process, now_ns);
+            work_s += (double)process->work_s + process->reaped_s;
         }
-        /* Without clocks, it takes two full scans to find the busy ones. */
-        const bool may_have_worked =
-            has_clocks ? clock_has_moved(process)
-                       : processes->scans < 2 ||
-                             (process->worked_ns != 0 && (now_ns - process->worked_ns < WARMTH_NS ||
-                                                          process->worked_ns == processes->scanned_ns));
-        if (may_have_worked || process->is_due || process->read_ns == 0 || process->counted_before > 0 ||
-            jm_process_is_young(process, now_ns) ||
-            (process->found_ns != 0 && process->found_ns == processes->scanned_ns)) {
+    }
+    return work_s;
+}
+
+/* Work that the machine did and no process explains means that an idle one may have woken. */
+static void find_the_woken(struct jm_processes *processes, double explained_s, int64_t now_ns) {
+    const double noise_s =
+        UNEXPLAINED_SHARE * fmax(processes->busy_s, jm_seconds(now_ns - processes->scanned_ns));
+    const bool is_wanted =
+        processes->has_clocks && (processes->busy_ticks == 0 || processes->busy_s - explained_s > noise_s);
+    for (size_t i = 0; is_wanted && i < processes->all.count; i++) {
+        struct jm_process *process = &processes->all.at[i];
+        if (!process->is_gone && !process->was_read && clock_has_moved(process)) {
             read_process(processes, process, now_ns);
         }
     }
+}
+
+/* The kernel tells how many tasks there are, and the latest number that it gave out. */
+static bool has_same_processes(struct jm_processes *processes) {
+    char census[sizeof processes->census] = "";
+    const bool is_same = processes->has_clocks && jm_read_census(census, sizeof census) &&
+                         strcmp(census, processes->census) == 0;
+    memcpy(processes->census, census, sizeof census);
+    for (size_t i = 0; is_same && i < processes->all.count; i++) {
+        processes->all.at[i].is_listed = true;
+    }
+    return is_same;
 }
 
 /* A child may be reaped just after its parent was read, so what it leaves is kept for one more scan. No
@@ -253,7 +282,8 @@ static void discount_children(struct jm_processes *processes, int64_t now_ns) {
 
 bool jm_processes_scan(struct jm_processes *processes, int64_t now_ns) {
     forget_last_scan(processes);
-    if (!list_folder(processes)) {
+    if (!has_same_processes(processes) && !list_folder(processes)) {
+        processes->census[0] = '\0';
         return false;
     }
     if (processes->scans == 0) {
@@ -266,7 +296,7 @@ bool jm_processes_scan(struct jm_processes *processes, int64_t now_ns) {
     }
     processes->busy_ticks = busy_ticks;
     note_deaths(processes, now_ns);
-    read_those_due(processes, now_ns);
+    find_the_woken(processes, read_those_due(processes, now_ns), now_ns);
     discount_children(processes, now_ns);
     processes->scanned_ns = now_ns;
     processes->scans++;

@@ -38,6 +38,7 @@ struct jm_processes {
     void *folder;
     int32_t self;    /* as /proc numbers it, or 0 */
     bool has_clocks; /* /proc is the kernel's, and of our PID namespace */
+    char census[48];
     uint64_t scans;
     size_t next_in_turn, read_count;
     int64_t scanned_ns, busy_ticks;

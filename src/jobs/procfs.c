@@ -96,6 +96,15 @@ int64_t jm_machine_busy_ticks(void) {
     return busy;
 }
 
+bool jm_read_census(char *census, size_t size) {
+    char path[PATH_MAX], text[128];
+    const char *slash = jm_procfs_path("loadavg", path, sizeof path) && jm_read_line(path, text, sizeof text)
+                            ? strchr(text, '/')
+                            : NULL;
+    /* Some sandboxes give "0/0 0" for ever. */
+    return slash != NULL && slash[1] != '0' && jm_copy_text(census, size, slash);
+}
+
 int32_t jm_own_number(int procfs, bool *is_ours) {
     char link[32] = "";
     const int32_t self = readlinkat(procfs, "self", link, sizeof link - 1) > 0 ? jm_parse_pid(link) : 0;
