@@ -40,6 +40,7 @@ def test_a_recorded_battery_is_the_total_where_there_is_nothing_else(no_meters):
 def test_a_battery_is_shown_apart_from_rapl(make_machine):
     machine = make_machine(gpus=0, zones=server(1))
     battery(machine, 20)
+    acpi_meter(machine, 0, 0)
     result = measure(machine, "sleep", 1)
     assert list(result["devices"]) == RAPL
     assert sum(result["devices"].values()) == near(result["energy_j"])
@@ -268,3 +269,10 @@ def test_matcha_lists_no_node_meter_among_its_gpus(h100, tmp_path):
     joulemark(h100, "matcha", "run", "--output", tmp_path / "out.jsonl", "true", check=True)
     start = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])
     assert [gpu["name"] for gpu in start["gpus"]] == [H100.removeprefix("GPU 0 ")]
+
+
+def test_cray_counters_for_root_only_are_named(no_meters):
+    write(no_meters, "cray/pm_counters", energy="5000 J", power="200 W")
+    (no_meters.sysfs / "cray/pm_counters/energy").chmod(0)
+    unavailable = json_of(no_meters, "doctor", **UNPRIVILEGED)["unavailable"]
+    assert "cray_forbidden" in [device["code"] for device in unavailable]

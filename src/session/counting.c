@@ -170,15 +170,3 @@ bool jm_choose_counted(struct jm_roster *roster, const bool *answers,
     }
     return module == NULL || label(roster, module, joint);
 }
-
-bool jm_speaks_for_machine(const struct jm_roster *roster, const struct jm_meter_info *meter) {
-    if (meter->covers != JM_COVERS_MACHINE) {
-        return false;
-    }
-    const struct jm_meter_info *chosen = NULL;
-    for (const struct jm_meter_info *other = roster->meters.at;
-         other < roster->meters.at + roster->meters.count; other++) {
-        chosen = other->covers == JM_COVERS_MACHINE && (chosen == NULL || other->counted) ? other : chosen;
-    }
-    return is_from(meter, chosen);
-}

@@ -8,7 +8,4 @@
  * answers has an entry for each meter. False when memory is short. */
 bool jm_choose_counted(struct jm_roster *roster, const bool *answers, const struct jm_meter_request *request);
 
-/* The whole-machine meters that are counted, or else the first kind of them. */
-bool jm_speaks_for_machine(const struct jm_roster *roster, const struct jm_meter_info *meter);
-
 #endif

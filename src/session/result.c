@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "session/counting.h"
-
 static const double JOULES_PER_KWH = 3.6e6;
 /* A bar this much of which comes from telling phases apart no longer ranks them. */
 static const double INSEPARABLE_SHARE = 0.2;
@@ -48,6 +46,20 @@ struct jm_sum jm_sum_of(const struct jm_session *session, const struct jm_past *
     return sum;
 }
 
+/* The whole-machine meters that are counted, or else the first kind of them that gave a figure. */
+static bool speaks_for_machine(const struct jm_roster *roster, const struct jm_past *figures, size_t meter) {
+    if (roster->meters.at[meter].covers != JM_COVERS_MACHINE) {
+        return false;
+    }
+    const struct jm_meter_info *chosen = NULL;
+    for (size_t i = 0; i < roster->meters.count; i++) {
+        const struct jm_meter_info *other = &roster->meters.at[i];
+        const bool is_first = chosen == NULL && figures->meters[i].method != JM_METHOD_NONE;
+        chosen = other->covers == JM_COVERS_MACHINE && (is_first || other->counted) ? other : chosen;
+    }
+    return chosen != NULL && strcmp(chosen->backend, roster->meters.at[meter].backend) == 0;
+}
+
 static const char *remedy_for_blur(const struct jm_session *session, const struct jm_past *figures) {
     for (size_t i = 0; i < session->roster.meters.count; i++) {
         const struct jm_meter_info *meter = &session->roster.meters.at[i];
@@ -74,7 +86,7 @@ bool jm_warn_of_figures(jm_warnings *warnings, const struct jm_session *session,
         if (meter->counted) {
             stored &= jm_warn_of_meter(warnings, session, i, tally);
         } else if (tally->flags & JM_FLAG_UNMEASURED && tally->method != JM_METHOD_NONE &&
-                   jm_speaks_for_machine(&session->roster, meter)) {
+                   speaks_for_machine(&session->roster, figures, i)) {
             stored &= jm_warn(
                 warnings, "whole_machine_lost",
                 "%s has no figure, since it missed part of the time; the total does not depend on it.",
@@ -106,7 +118,7 @@ static void list_meters(struct jm_result *result, const struct jm_roster *roster
             struct jm_result_meter *meter = &result->meters[result->meter_count++];
             *meter = (struct jm_result_meter){.kind = info->kind,
                                               .covers = info->covers,
-                                              .speaks_for_machine = jm_speaks_for_machine(roster, info),
+                                              .speaks_for_machine = speaks_for_machine(roster, figures, i),
                                               .index = info->index,
                                               .tally = figures->meters[i]};
             memcpy(meter->id, info->id, sizeof meter->id);

@@ -106,14 +106,19 @@ static int64_t all_ready_ns(const struct jm_sampler *sampler, bool skip_unready)
 
 static int64_t patience_ns(const struct jm_sampler *sampler) {
     bool has_other = false;
+    bool is_pending = false;
     for (size_t i = 0; i < sampler->meters.count; i++) {
         const struct jm_sampled_meter *meter = &sampler->meters.at[i];
         if (!meter->is_dispensable && meter->ready_ns == 0) {
             return LONGEST_START_NS;
         }
+        is_pending |= meter->ready_ns == 0 && meter->report.failure[0] == '\0';
         has_other |= meter->is_own && meter->report.has_answered;
     }
-    return has_other ? DISPENSABLE_START_NS : LONGEST_START_NS;
+    if (!has_other) {
+        return LONGEST_START_NS;
+    }
+    return is_pending ? DISPENSABLE_START_NS : 0;
 }
 
 void jm_sampler_lead_in(struct jm_sampler *sampler) {

@@ -21,7 +21,8 @@ static void publish(const struct card_thread *thread, const struct jm_poller *po
     struct jm_sampler *sampler = thread->sampler;
     jm_lock(&sampler->news);
     struct jm_sampled_meter *meter = &sampler->meters.at[thread->number];
-    if (meter->ready_ns != poller->ready_ns || meter->served_ns != poller->served_ns) {
+    const bool is_first_failure = poller->has_failed && meter->report.failure[0] == '\0';
+    if (is_first_failure || meter->ready_ns != poller->ready_ns || meter->served_ns != poller->served_ns) {
         sampler->news_count++;
         jm_wake_all(&sampler->news);
     }

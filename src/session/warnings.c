@@ -77,10 +77,9 @@ static bool warn_of_silence(jm_warnings *warnings, const struct jm_session *sess
     }
     const char *name = session->roster.meters.at[meter].name;
     if (tally->method == JM_METHOD_NONE) {
-        return jm_warn(
-            warnings, "meter_unmeasured",
-            "%s not measured: it gave no energy or power reading%s, and is missing from the total.", name,
-            cause);
+        return jm_warn(warnings, "meter_unmeasured",
+                       "%s not measured: it gave no energy or power reading%s%s.", name, cause,
+                       session->roster.meters.at[meter].counted ? ", and is missing from the total" : "");
     }
     return jm_warn(warnings, "meter_lost", "%s stopped answering%s; %s.", name, cause,
                    tally->flags & JM_FLAG_UNMEASURED ? "the time without readings is missing from the total"

@@ -34,9 +34,7 @@ static void list_units(struct search *search) {
 static uint64_t property(const char *properties, const char *key) {
     char text[32];
     uint64_t number = 0;
-    return jm_line_after(properties, key, text, sizeof text) && jm_parse_unsigned(jm_trim(text), &number)
-               ? number
-               : 0;
+    return jm_line_after(properties, key, text, sizeof text) && jm_parse_unsigned(text, &number) ? number : 0;
 }
 
 /* Adds the next partition of the card that a node describes. False if it is none of the known cards. */

@@ -96,6 +96,11 @@ jm_status jm_find_cray(struct jm_found *found) {
     if (!jm_has_attribute(&folder, ".")) {
         return JM_OK;
     }
+    if (jm_attribute_is_forbidden(&folder, "energy")) {
+        return jm_found_notice(found, JM_NOTICE_ABSENT, "cray_forbidden", "Cray counters",
+                               "ask the site to make /sys/cray/pm_counters readable",
+                               "their files are for root only");
+    }
     jm_status status = JM_OK;
     for (size_t i = 0; status == JM_OK && i < JM_COUNT_OF(parts); i++) {
         status = add_part(&folder, parts[i], found);

@@ -91,6 +91,7 @@ bool jm_line_after(const char *lines, const char *key, char *text, size_t size) 
         if (jm_starts_with(line, key)) {
             const size_t room = length - strlen(key) + 1;
             jm_copy_text(text, room < size ? room : size, line + strlen(key));
+            jm_trim(text);
             return true;
         }
         line += length;
