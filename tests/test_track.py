@@ -195,11 +195,11 @@ def test_codecarbon_gets_its_own_units(make_machine):
 def test_codecarbon_keeps_old_rows_adds_each_run_once_and_labels_estimates(no_meters, tmp_path):
     file = tmp_path / "emissions.csv"
     header = joulemark(no_meters, "runs", "--codecarbon", "-").stdout.strip()
-    file.write_text(f"\ufeff{header}\r\n2025-01-01T00:00:00,theirs")
+    file.write_text(f"\ufeff{header}\r\n2025-01-01T00:00:00,theirs,\0")
     for name in ("a", "b"):
         track(no_meters, name)
         assert "estimate" in joulemark(no_meters, "runs", "--codecarbon", file).stderr
-    rows = rows_of(file.read_text())
+    rows = rows_of(file.read_text().replace("\0", ""))
     assert [row["project_name"] for row in rows] == ["theirs", "p", "p"]
     assert "estimated" in rows[1]["cpu_model"] and rows[1]["emissions"] == rows[1]["gpu_energy"] == ""
     file.write_text("other,columns\n1,2\n")

@@ -29,8 +29,8 @@ static bool has_our_columns(const char *text) {
 }
 
 /* Any run of 32 hex digits: no cell but an id is one, so the rows need no parsing. */
-static void note_ids(json_t *ids, const char *text) {
-    while (*text != '\0') {
+static void note_ids(json_t *ids, const char *text, const char *end) {
+    while (text < end) {
         const size_t length = strspn(text, "0123456789abcdef");
         if (length == JM_RUN_ID_SIZE - 1) {
             json_object_setn_new(ids, text, length, json_true());
@@ -58,7 +58,7 @@ static bool copy_old_rows(struct export *export, const struct cli_outfile *file)
              "so no rows can be added to it; name a new file",
              file->path));
     if (is_ours) {
-        note_ids(export->ids, text);
+        note_ids(export->ids, text, text + length);
         fwrite(text, 1, length, export->out);
         fputs(text[length - 1] == '\n' ? "" : "\n", export->out);
     }
