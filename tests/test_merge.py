@@ -205,6 +205,15 @@ def test_diff_marks_a_share_and_reads_a_merged_result(no_meters, save, merge):
     assert [run["partial"] for run in json_of(no_meters, "diff", *files)["runs"]] == [False, True]
 
 
+def test_a_whole_machines_meter_keeps_its_label(merge):
+    node = meter("cray:node", 900, "Node", kind="other", covers="machine")
+    merged = merge(result("a", node), result("a", node, name="twin"), result("b", node))
+    assert (merged["energy_j"], merged["gpu_energy_j"], merged["cpu_energy_j"]) == (1800, None, None)
+    assert (merged["attribution"], merged["whole_machine"]["energy_j"]) == ("whole_machine", 1800)
+    assert " covers:whole_machine" in merged["stderr"]
+    assert merge(result("a", node), result("a", meter("0", 5)))["warning_codes"] == ["meters_overlap"]
+
+
 def test_json_lines_are_read(merge):
     lines = "".join(json.dumps(rank(n, 2, "a")) + "\r\n" for n in range(2))
     assert merge("\ufeff" + lines)["energy_j"] == 200

@@ -120,11 +120,15 @@ static void fold_parts(const cluster_parts *parts, json_t *merged) {
     }
     const bool has_gpu = !isnan(report_number(merged, "gpu_energy_j"));
     const char *without_gpu = report_text_is(merged, "source", "estimated") ? "cpu_time" : "whole_device";
+    const bool is_of_machines = json_is_object(json_object_get(merged, "whole_machine"));
     json_object_update_new(
         merged, json_pack("{sI sn sn so so sO ss sb}", "samples", (json_int_t)fmin(samples, 1e18), "units",
                           "energy_per_unit_j", "co2_basis", agreed(parts, "co2_basis", false), "pue",
                           agreed(parts, "pue", false), "exit_code", exit_code, "attribution",
-                          has_gpu ? "whole_gpu" : without_gpu, "final", is_final));
+                          is_of_machines ? "whole_machine"
+                          : has_gpu      ? "whole_gpu"
+                                         : without_gpu,
+                          "final", is_final));
 }
 
 static void fold_nodes(json_t *merged) {

@@ -60,6 +60,7 @@ static void list_device(json_t *merged, const char *host, const struct device *d
                   "id", first->id, "name", name, "host", host, "kind", first->kind, "method", //
                   jm_json_text_or_null(first->is_estimate ? "estimate" : report_text(first->meter, "method")),
                   "partial", device->is_partial, "gpu", json_object_get(first->meter, "gpu"));
+    json_object_set_new(meter, "covers", json_string(first->covers));
     cluster_set_amount(meter, device->amount);
     cluster_set_figure(meter, "peak_w", device->peak_w);
     json_array_append_new(json_object_get(merged, "meters"), meter);
@@ -81,6 +82,27 @@ static void set_peak(json_t *node, const struct cluster_part *parts, size_t coun
     const double peak_w = fmax(is_known ? highest_w : fmin(devices_w, parts_w), report_number(node, "avg_w"));
     cluster_set_figure(node, "peak_w", isnan(parts_w) || list->count == 0 ? NAN : peak_w);
     json_object_set_new(node, "peak_is_bound", json_boolean(!is_known));
+}
+
+static bool includes(const struct cluster_reading *outer, const struct cluster_reading *inner) {
+    return strcmp(inner->covers, "device") == 0 &&
+           (strcmp(outer->covers, "machine") == 0 ||
+            (strcmp(outer->covers, "gpu_and_cpu") == 0 && strcmp(inner->kind, "cpu") == 0));
+}
+
+/* One session never counts both, but ranks with different flags or cards can. */
+static void warn_of_nested_meters(json_t *merged, const char *host, const devices *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        for (size_t k = 0; k < list->count; k++) {
+            if (includes(list->at[i].first, list->at[k].first)) {
+                cluster_warn(merged, "meters_overlap",
+                             "%s: %s includes %s, and both are counted, so the total is too high; give all "
+                             "ranks the same --devices.",
+                             host, list->at[i].first->name, list->at[k].first->name);
+                return;
+            }
+        }
+    }
 }
 
 double cluster_set_stretch(json_t *result, const struct cluster_part *parts, size_t count) {
@@ -112,6 +134,7 @@ bool cluster_merge_node(const struct cluster_part *parts, size_t count, json_t *
         is_partial |= report_is_true(parts[i].result, "partial") || parts[i].readings.count == 0;
     }
     cluster_totals_store(&totals, node);
+    warn_of_nested_meters(merged, parts->host, &list);
     set_peak(node, parts, count, &list);
     json_object_set_new(node, "partial", json_boolean(is_partial));
     for (size_t i = 0; i < list.count; i++) {

@@ -61,6 +61,7 @@ static bool add_reading(struct cluster_part *part, const json_t *meter, const ch
         .id = id,
         .name = name,
         .kind = kind_of(meter, name),
+        .covers = *report_text(meter, "covers") != '\0' ? report_text(meter, "covers") : "device",
         .is_estimate = report_is_estimate(meter) || jm_starts_with(id, "estimate:") ||
                        report_text_is(part->result, "source", "estimated"),
         .from_s = part->from_s,

@@ -7,7 +7,7 @@
 
 /* One meter over the part's stretch. Figures are NAN where the result has none. */
 struct cluster_reading {
-    const char *id, *name, *kind;
+    const char *id, *name, *kind, *covers;
     bool is_estimate;
     double from_s, duration_s; /* Unix time */
     double energy_j, err_j, peak_w;

@@ -12,8 +12,13 @@ void cluster_totals_add(struct cluster_totals *totals, const struct cluster_part
     const double whole_j = report_number(part->whole, "energy_j");
     const double share = whole_j > 0 ? amount.energy_j / whole_j : 0;
     cluster_amount_add(&totals->all, amount);
-    *(is_gpu ? &totals->gpu_j : &totals->cpu_j) += amount.energy_j;
-    *(is_gpu ? &totals->has_gpu : &totals->has_cpu) = true;
+    totals->readings++;
+    totals->machine_readings += strcmp(reading->covers, "machine") == 0;
+    const bool holds_both = strcmp(reading->kind, "other") == 0 && strcmp(reading->covers, "device") != 0;
+    if (!holds_both) {
+        *(is_gpu ? &totals->gpu_j : &totals->cpu_j) += amount.energy_j;
+        *(is_gpu ? &totals->has_gpu : &totals->has_cpu) = true;
+    }
     *(reading->is_estimate ? &totals->has_estimated : &totals->has_measured) = true;
     totals->co2_g += share * report_number(part->whole, "co2_g");
     totals->cost += share * report_number(part->whole, "cost");
@@ -29,7 +34,7 @@ void cluster_set_amount(json_t *object, struct cluster_amount amount) {
 }
 
 void cluster_totals_store(const struct cluster_totals *totals, json_t *result) {
-    const bool has_any = totals->has_gpu || totals->has_cpu;
+    const bool has_any = totals->readings > 0;
     cluster_set_amount(result, has_any ? totals->all : (struct cluster_amount){NAN, NAN, NAN});
     cluster_set_figure(result, "avg_w",
                        report_number(result, "energy_j") / report_number(result, "duration_s"));
@@ -37,6 +42,12 @@ void cluster_totals_store(const struct cluster_totals *totals, json_t *result) {
     cluster_set_figure(result, "cpu_energy_j", totals->has_cpu ? totals->cpu_j : NAN);
     cluster_set_figure(result, "co2_g", has_any ? totals->co2_g : NAN);
     cluster_set_figure(result, "cost", has_any ? totals->cost : NAN);
+    json_t *machine = json_null();
+    if (has_any && totals->machine_readings == totals->readings) {
+        machine = json_pack("{sb}", "counted", true);
+        cluster_set_amount(machine, totals->all);
+    }
+    json_object_set_new(result, "whole_machine", machine);
     json_object_set_new(result, "source",
                         json_string(jm_source_word(totals->has_measured, totals->has_estimated)));
 }

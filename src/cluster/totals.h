@@ -9,6 +9,7 @@
 struct cluster_totals {
     struct cluster_amount all;
     double gpu_j, cpu_j, co2_g, cost;
+    size_t readings, machine_readings;
     bool has_gpu, has_cpu, has_measured, has_estimated;
 };
 
@@ -16,7 +17,8 @@ struct cluster_totals {
 void cluster_totals_add(struct cluster_totals *totals, const struct cluster_part *part,
                         const struct cluster_reading *reading, struct cluster_amount amount);
 
-/* Sets energy_j, its bar and parts, avg_w, source, co2_g and cost. The result must have its duration_s. */
+/* Sets energy_j, its bar and parts, avg_w, source, co2_g and cost, and whole_machine where that is the total.
+ * The result must have its duration_s. */
 void cluster_totals_store(const struct cluster_totals *totals, json_t *result);
 
 /* null for NAN. */
