@@ -133,7 +133,15 @@
  */
 
 /** @typedef {{setting: string, limit_pct: Figure, locked_mhz: Figure, per_unit: boolean, commands: Side[]}} Block */
-/** @typedef {{blocks: Block[], warnings: string[], least_energy: {sentence: string}[], markdown: string}} Comparison */
+
+/**
+ * @typedef {object} Comparison
+ * @property {Block[]} blocks
+ * @property {{sentence: string}[]} least_energy
+ * @property {string[]} warnings
+ * @property {string} devices those of the first run
+ * @property {string} markdown
+ */
 
 /**
  * Names go in the query, since one such as ".." cannot live in a path.

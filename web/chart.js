@@ -67,28 +67,34 @@ export const swatch = (series) =>
     mark({ series }, outline({ series }, 0, 0)),
   );
 
+/** @typedef {{x: number, y: number, w: number, h: number}} Box */
+
+/** @type {(at: Placed, r: number) => Box} */
+const around = ({ x, y }, r) => ({ x: x - r, y: y - r, w: 2 * r, h: 2 * r });
+
+/** @type {(a: Box, b: Box) => boolean} */
+const areApart = (a, b) => a.x + a.w < b.x || b.x + b.w < a.x || a.y + a.h < b.y || b.y + b.h < a.y;
+
 /**
- * Each label takes the first corner of its point that is free, and is left out if none is.
+ * Each label takes a free corner of its point, if it can one that hides no run, and is left out if none is free.
  * @param {Placed[]} placed
  * @param {number} width
  */
 function labels(placed, width) {
   const labelled = placed.filter(({ point }) => point.label);
-  const taken = labelled.map(({ x, y }) => ({ x: x - 6, y: y - 6, w: 12, h: 12 }));
+  const taken = labelled.map((at) => around(at, 6));
   return labelled.map(({ point, x, y }) => {
-    const w = 7.5 * (point.label ?? "").length;
+    const w = 8 * (point.label ?? "").length + 8;
     const corners = [
       [8, -22],
       [-8 - w, 8],
       [8, 8],
       [-8 - w, -22],
     ].map(([dx, dy]) => ({ x: x + dx, y: y + dy, w, h: 14 }));
-    const box = corners.find(
-      (a) =>
-        a.x > MARGIN.left &&
-        a.x + w < width &&
-        taken.every((b) => a.x + a.w < b.x || b.x + b.w < a.x || a.y + a.h < b.y || b.y + b.h < a.y),
+    const free = corners.filter(
+      (a) => a.x > MARGIN.left && a.x + w < width && taken.every((b) => areApart(a, b)),
     );
+    const box = free.find((a) => placed.every((at) => areApart(a, around(at, 2)))) ?? free[0];
     if (!box) return null;
     taken.push(box);
     return svg("text", { class: `label s${point.series}`, x: box.x + w / 2, y: box.y + 11 }, point.label);

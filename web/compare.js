@@ -90,13 +90,17 @@ const bothSides = (block, line) =>
  */
 function medianColumn(title, kind, blocks) {
   const perUnit = blocks.filter((block) => block.per_unit).length;
+  const keyOf = (/** @type {Block} */ block) => KEYS[kind][block.per_unit ? 1 : 0];
+  const medians = blocks.flatMap((block) =>
+    block.commands.map((side) => side[keyOf(block)]?.median || Infinity),
+  );
+  const unit = unitFor(kind, Math.min(...medians) < Infinity ? Math.min(...medians) : 1);
   const cell = (/** @type {Block} */ block) => {
-    const key = KEYS[kind][block.per_unit ? 1 : 0];
-    const unit = unitFor(kind, Math.max(...block.commands.map((side) => side[key]?.median ?? 0)));
+    const key = keyOf(block);
     return bothSides(block, (side) => [
       figure(kind, side[key]?.median, {
         estimated: side.estimated && kind !== "time",
-        digits: kind === "edp" ? 3 : 4,
+        digits: 4,
         unit,
       }),
       block.per_unit && perUnit < blocks.length && "per unit",
@@ -232,7 +236,7 @@ function picture(blocks) {
 }
 
 /** @param {Comparison} comparison */
-function view({ blocks, warnings: texts, least_energy }) {
+function view({ blocks, warnings: texts, least_energy, devices }) {
   const legend = () =>
     el(
       "ul",
@@ -247,6 +251,7 @@ function view({ blocks, warnings: texts, least_energy }) {
       legend(),
       el("div", { class: "medians" }, figures(blocks)),
       note(
+        devices && `Devices: ${devices}. `,
         "In brackets, the spread: interquartile range over median. Under the energy change, its 95% interval. ",
         "p is the two-sided Mann-Whitney value.",
       ),

@@ -48,6 +48,7 @@ export function number(value, digits) {
     minimumSignificantDigits: digits,
     maximumSignificantDigits: digits,
     notation,
+    useGrouping: false,
   });
 }
 
@@ -59,7 +60,9 @@ export function number(value, digits) {
 export function figure(kind, value, { estimated = false, digits = 3, unit } = {}) {
   if (typeof value !== "number") return NONE;
   const { size, name } = unit ?? unitFor(kind, value);
-  return `${estimated ? "≈ " : ""}${number(value / size, estimated ? 2 : digits)} ${name}`.trim();
+  return `${estimated ? "≈ " : ""}${number(value / size, estimated ? 2 : digits)} ${name}`
+    .trim()
+    .replaceAll(" ", "\u00a0");
 }
 
 /**
@@ -75,7 +78,7 @@ export function energyAndMargin(joules, error, estimated) {
   const place = (/** @type {number} */ value) => Math.floor(Math.log10(Math.abs(value)));
   const digits = Math.max(3, Math.min(MOST_DIGITS, place(joules) - place(error) + 1));
   const unit = unitFor("energy", joules);
-  const margin = figure("energy", error, { digits: 2, unit: error < unit.size / 1000 ? undefined : unit });
+  const margin = figure("energy", error, { digits: 2, unit: error < unit.size / 10 ? undefined : unit });
   return [
     figure("energy", joules, { estimated, digits }),
     `±\u00a0${margin.replace(/(\.\d*)0(?=\s)/, "$1").replace(/\.(?=\s)/, "")}`,

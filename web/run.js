@@ -33,15 +33,16 @@ const ATTRIBUTIONS = new Map([
 function overview(run) {
   const rough = { estimated: isEstimate(run) };
   const wattHours = run.energy_j == null ? "not measured" : figure("wattHours", run.energy_j / 3600, rough);
+  const [energy, margin] = energyAndMargin(run.energy_j, run.energy_err_j, rough.estimated);
   return tiles([
-    ["Energy", withMargin(run.energy_j, run.energy_err_j, rough.estimated), wattHours],
+    ["Energy", energy, [margin, wattHours].filter(Boolean).join(" · ")],
     ["Time", figure("time", run.duration_s)],
     [
       "Average power",
       figure("power", run.avg_w, rough),
       run.peak_w != null && `peak ${figure("power", run.peak_w, rough)}`,
     ],
-    ["CO₂", figure("mass", run.co2_g, rough), run.co2_g == null ? "needs --country" : run.co2_basis],
+    ["CO₂", figure("mass", run.co2_g, rough), run.co2_g == null && "needs --country"],
     ["Cost", figure("plain", run.cost, rough), run.cost == null && "needs --price-per-kwh"],
   ]);
 }
@@ -199,6 +200,7 @@ const circumstances = (run) =>
     Coverage: coverage(run.coverage),
     "Units of work": count(run.units),
     "Energy per unit": figure("energy", run.energy_per_unit_j, { estimated: isEstimate(run) }),
+    "CO₂ basis": run.co2_basis,
     PUE: run.pue !== 1 && figure("plain", run.pue),
     "Exit status": run.exit_code?.toString(),
     Id: run.id,

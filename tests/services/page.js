@@ -2,7 +2,7 @@
 // It leaves screenshots in the folder that SCREENSHOTS names.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { chromium } from "playwright-core";
 
 const { chromium: executablePath, url, key, awkward, comparison } = JSON.parse(readFileSync(0, "utf8"));
@@ -11,7 +11,7 @@ const HISTORY = "/history?project=training";
 const PATIENCE_MS = 120_000;
 
 const browser = await chromium.launch({ executablePath, timeout: PATIENCE_MS });
-after(() => browser.close());
+const scenarios = [];
 
 const settled = (page) => page.locator("main:not([aria-busy]):not(:has([aria-busy])) h1").waitFor();
 const text = (page, selector) => page.locator(selector).first().innerText();
@@ -40,7 +40,7 @@ async function downloaded(page, name) {
 
 /** Every scenario also fails on a script error, a breach of the policy, a dialog or an outside request. */
 function scenario(name, steps, { signedIn = true, ...options } = {}) {
-  test(name, async () => {
+  const done = test(name, async () => {
     const context = await browser.newContext({
       viewport: { width: 1200, height: 800 },
       timezoneId: "UTC",
@@ -61,6 +61,7 @@ function scenario(name, steps, { signedIn = true, ...options } = {}) {
     await context.close();
     assert.deepEqual(faults, []);
   });
+  scenarios.push(done);
 }
 
 scenario(
@@ -253,3 +254,6 @@ scenario(
   },
   { colorScheme: "dark" },
 );
+
+await Promise.all(scenarios);
+await browser.close();

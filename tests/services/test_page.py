@@ -11,6 +11,7 @@ from harness import ROOT
 from server_rig import AWKWARD, START, make_run, make_runs, serving
 
 CHROMIUM = shutil.which("chromium")
+IN_BROWSER = [AWKWARD[0], *AWKWARD[-2:]]  # markup, other scripts, and a name that no path can hold
 
 
 def phase(count, energy_j, duration_s, **fields):
@@ -69,7 +70,7 @@ def training_runs():
 
 
 def awkward_runs():
-    for text in AWKWARD:
+    for text in IN_BROWSER:
         for name in (text, "plain"):
             fields = {"host": text, "warnings": [text], "summary": {text: phase(1, 1, 1)}}
             yield from make_runs(name, 50, count=2, project=text, **fields)
@@ -89,7 +90,7 @@ def test_the_page(tmp_path):
             "chromium": CHROMIUM,
             "url": server.url,
             "key": server.key,
-            "awkward": AWKWARD,
+            "awkward": IN_BROWSER,
             "comparison": server.get("compare", project="solvers", a="cusolver", b="hst"),
         }
         done = subprocess.run(
