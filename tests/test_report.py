@@ -1,9 +1,12 @@
 """joulemark report: what a reader of the PDF, the Markdown and the text finds."""
 
+import itertools
 import random
 import re
 import shutil
+import struct
 import subprocess
+import zlib
 from xml.etree import ElementTree
 
 import pytest
@@ -145,6 +148,13 @@ def test_whatever_weakens_a_total_is_said(report_of):
     assert report.energy("Measured energy")[0] == 500
 
 
+def test_ranks_are_shares_and_not_overlaps(report_of):
+    ranks = [{"rank": rank, "ranks": 2} for rank in range(2)]
+    report = report_of(stored_run("job", 50, started_at=MARCH_2026, cluster=rank) for rank in ranks)
+    report.says("one rank's share of a job in 2 of 2 runs")
+    assert "counted twice" not in report.text
+
+
 def test_a_run_has_its_phases_steps_and_health(report_of):
     rows = [{"step": step, "steps": 1, "energy_per_step_j": 5, "energy_err_j": 1} for step in range(1000)]
     run = stored_run(
@@ -185,6 +195,24 @@ def test_names_in_any_script_can_be_copied(report_of, no_meters, tmp_path, has_f
     report.says("Thèse 论文 🚀", *NAMES)
     assert "Thèse 论文 🚀" in output_of("pdfinfo", report.pdf)
     assert has_fonts or "fonts-noto-cjk" in report.stderr
+
+
+def missing_parts(font):
+    """Of a TrueType font: the glyphs that are empty, though another starts with them."""
+    entries = [struct.unpack_from(">4sIII", font, 12 + 16 * i) for i in range(font[5])]
+    tables = {tag: font[start : start + length] for tag, _, start, length in entries}
+    starts = [start for (start,) in struct.iter_unpack(">I", tables[b"loca"])]
+    glyphs = [tables[b"glyf"][start:end] for start, end in itertools.pairwise(starts)]
+    parts = {int.from_bytes(glyph[12:14], "big") for glyph in glyphs if glyph.startswith(b"\xff\xff")}
+    assert parts
+    return [part for part in parts if not glyphs[part]]
+
+
+def test_letters_that_are_made_of_others_are_embedded_whole(report_of):
+    name = "".join(map(chr, [*range(0x1F80, 0x1F90), *range(0x1EA4, 0x1EAC)])) + " مرحبا"
+    pdf = report_of([stored_run(name, 10)], project=name).pdf.read_bytes()
+    fonts = re.findall(rb"(?s)/Length1 [^>]*>>\s*stream\r?\n(.*?)endstream", pdf)
+    assert [missing_parts(zlib.decompressobj().decompress(font)) for font in fonts] == [[], []]
 
 
 def test_a_system_font_draws_what_the_built_in_one_lacks(report_of, no_meters, tmp_path):

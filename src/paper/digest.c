@@ -205,7 +205,10 @@ static void add_circumstances(struct digest *digest, const json_t *run) {
     digest->low_coverage_runs += coverage < DIGEST_LEAST_COVERAGE;
     digest->partial_runs += report_is_true(run, "partial");
     digest->failed_runs += json_number_value(json_object_get(run, "exit_code")) != 0;
-    const bool was_overlapped = overlaps(digest, run);
+    /* Ranks overlap, but have already shared out their devices. */
+    const bool is_rank = report_number(json_object_get(run, "cluster"), "ranks") > 1;
+    const bool was_overlapped = overlaps(digest, run) && !is_rank;
+    digest->rank_runs += is_rank;
     digest->overlapping_runs += was_overlapped || jm_run_is_shared(run);
     note(digest, &digest->hosts, report_text(run, "host"), NULL);
     note(digest, &digest->versions, report_text(run, "version"), NULL);

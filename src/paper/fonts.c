@@ -70,6 +70,42 @@ uint16_t paper_fonts_blank_code(struct paper_fonts *fonts, uint32_t character) {
     return (uint16_t)code;
 }
 
+static unsigned word_at(const HPDF_BYTE *bytes) {
+    return (unsigned)bytes[0] << 8 | bytes[1];
+}
+
+/* A glyph may be made of others. False if all its parts were kept already. */
+static bool keep_parts(HPDF_TTFontDefAttr font, const HPDF_BYTE *file, unsigned glyph) {
+    enum { HEADER = 10, WIDE_OFFSETS = 0x1, SCALE = 0x8, MORE = 0x20, TWO_SCALES = 0x40, MATRIX = 0x80 };
+    const __typeof__(font->glyph_tbl) *glyphs = &font->glyph_tbl; /* its type was renamed in 2.4 */
+    const size_t unit = font->header.index_to_loc_format == 0 ? 2 : 1;
+    const HPDF_BYTE *at = file + glyphs->base_offset + unit * glyphs->offsets[glyph];
+    const bool has_parts = glyphs->offsets[glyph + 1] > glyphs->offsets[glyph] && word_at(at) == UINT16_MAX;
+    bool has_added = false;
+    at += HEADER;
+    for (unsigned flags = has_parts ? MORE : 0; flags & MORE;) {
+        flags = word_at(at);
+        has_added |= !glyphs->flgs[word_at(at + 2)];
+        glyphs->flgs[word_at(at + 2)] = 1;
+        at += (flags & WIDE_OFFSETS ? 8 : 6) + (flags & SCALE        ? 2
+                                                : flags & TWO_SCALES ? 4
+                                                : flags & MATRIX     ? 8
+                                                                     : 0);
+    }
+    return has_added;
+}
+
+/* libharu 2.3 embeds the parts of a used glyph, but not the parts of those. */
+static void keep_all_parts(HPDF_Font font, const HPDF_BYTE *file) {
+    HPDF_TTFontDefAttr tables = definition_of(font)->attr;
+    for (bool has_added = true; has_added;) {
+        has_added = false;
+        for (unsigned glyph = 0; glyph < tables->num_glyphs; glyph++) {
+            has_added |= tables->glyph_tbl.flgs[glyph] && keep_parts(tables, file, glyph);
+        }
+    }
+}
+
 static void write_meaning(HPDF_Stream out, unsigned code, unsigned character) {
     char line[32];
     if (character <= UINT16_MAX) {
@@ -81,7 +117,9 @@ static void write_meaning(HPDF_Stream out, unsigned code, unsigned character) {
     HPDF_Stream_WriteStr(out, line);
 }
 
-void paper_fonts_write_meanings(const struct paper_fonts *fonts, HPDF_Doc pdf) {
+void paper_fonts_finish(const struct paper_fonts *fonts, HPDF_Doc pdf) {
+    keep_all_parts(fonts->regular, paper_regular_font);
+    keep_all_parts(fonts->bold, paper_bold_font);
     HPDF_Dict map = HPDF_DictStream_New(pdf->mmgr, pdf->xref);
     if (map == NULL) {
         return;

@@ -26,6 +26,6 @@ double paper_font_width(HPDF_Font font, uint16_t code);
 uint16_t paper_fonts_blank_code(struct paper_fonts *fonts, uint32_t character);
 
 /* Call it last, before saving. */
-void paper_fonts_write_meanings(const struct paper_fonts *fonts, HPDF_Doc pdf);
+void paper_fonts_finish(const struct paper_fonts *fonts, HPDF_Doc pdf);
 
 #endif

@@ -165,7 +165,7 @@ jm_status paper_write_pdf(FILE *out, const struct paper_document *document, size
         draw_block(sheet, block, i + 1 < document->blocks.count ? block + 1 : NULL);
     }
     draw_footers(sheet, document);
-    paper_fonts_write_meanings(&sheet->fonts, sheet->pdf);
+    paper_fonts_finish(&sheet->fonts, sheet->pdf);
     *undrawn = sheet->undrawn;
     const jm_status status =
         save(sheet, out)

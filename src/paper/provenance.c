@@ -16,6 +16,8 @@ struct term {
 static const struct term attributions[] = {
     {"whole_gpu", WHOLE},
     {"whole_device", WHOLE},
+    {"whole_machine",
+     "a run gets all that the whole machine used meanwhile, with its idle power and any other work"},
     {"sm_time", "a GPU's energy is split among jobs by the time that their kernels ran"},
     {"busy_time", "a GPU's energy is split among jobs by the time that its engines worked for each"},
     {"memory_share", "a GPU's energy is split among jobs by the memory that each held, which is rough"},

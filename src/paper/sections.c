@@ -84,6 +84,8 @@ static void add_cautions(struct paper_document *document, const struct digest *d
          ", so the split between jobs is less certain."},
         {digest->overlapping_runs, "A device was shared with another run or process in",
          ", so the same joules may be counted twice."},
+        {digest->rank_runs, "The figures are one rank's share of a job in",
+         ". Shares add up to the job's energy, but their times, medians and powers do not describe the job."},
         {digest->failed_runs, "The command failed in", ", and its energy is counted all the same."},
     };
     for (size_t i = 0; i < JM_COUNT_OF(cautions); i++) {
