@@ -1,6 +1,7 @@
-"""The build backend (PEP 517): a wheel with the package, its library and the native command, and an sdist.
+"""The build backend (PEP 517): a wheel with the package, its library and the native programs, and an sdist.
 
 It uses only the standard library and CMake, so it works with no package index.
+As a program, it packs a portable installation: joulemark_backend.py TREE FOLDER PLATFORM
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import shlex
 import shutil
 import stat
 import subprocess
+import sys
 import sysconfig
 import tarfile
 import tempfile
@@ -26,34 +28,55 @@ ROOT = Path(__file__).resolve().parents[2]
 # What CMake reads, and what a source archive owes its reader.
 SOURCES = (
     *("CMakeLists.txt", "LICENSE", "Makefile", "README.md", "pyproject.toml"),
-    *("cmake", "docs", "examples", "include", "python", "scripts", "share", "src"),
+    *("cmake", "deploy", "docs", "examples", "include", "python", "scripts", "share", "src", "web"),
 )
 EARLIEST_ZIP_TIME = 315532800  # 1980
+# ctypes ties the wheel to a platform, but to no version of Python.
+PYTHON_TAGS = "py3-none"
+LIBRARIES = {
+    "jansson.h": "libjansson-dev",
+    "sqlite3.h": "libsqlite3-dev",
+}
+HELPER_TARGETS = ("joulemark-agent", "joulemark-server", "paper")
+HELPER_PACKAGES = "libevent-dev libsodium-dev libhpdf-dev libfribidi-dev libfontconfig-dev fonts-dejavu-core"
 
 
 def build_wheel(
-    wheel_directory: str, config_settings: object = None, metadata_directory: str | None = None
+    wheel_directory: str, config_settings: dict[str, str] | None = None, metadata_directory: str | None = None
 ) -> str:
     _require_build_packages()
     with tempfile.TemporaryDirectory(prefix="joulemark-build-") as scratch:
-        build = Path(scratch)
-        _compile(build)
-        files = {f"joulemark/{path.name}": path.read_bytes() for path in _files(build / "python/joulemark")}
-        files[f"{_stem()}.data/scripts/joulemark"] = (build / "joulemark").read_bytes()
-    files.update(_dist_info())
+        build, tree = Path(scratch, "build"), Path(scratch, "tree")
+        _cmake("-S", ROOT, "-B", build, *_configuration())
+        if (config_settings or {}).get("helpers") != "optional":
+            _require_helpers(build)
+        jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or len(os.sched_getaffinity(0))
+        _cmake("--build", build, "--parallel", jobs)
+        _cmake("--install", build, "--prefix", tree)
+        return pack_wheel(tree, build / "python/joulemark", Path(wheel_directory), _own_platform())
+
+
+def pack_wheel(tree: Path, package: Path, folder: Path, platform: str) -> str:
+    """Packs an installation. The helper programs go where the command looks: ../libexec/joulemark."""
+    paths = {f"joulemark/{path.name}": path for path in _files(package)}
+    paths[f"{_stem()}.data/scripts/joulemark"] = tree / "bin/joulemark"
+    for path in (*_files(tree / "libexec"), *_files(tree / "share")):
+        paths[f"{_stem()}.data/data/{path.relative_to(tree).as_posix()}"] = path
+    files = {member: path.read_bytes() for member, path in paths.items()} | _dist_info(platform)
     files[f"{_stem()}.dist-info/RECORD"] = _record(files)
-    name = f"{_stem()}-{_tag()}.whl"
-    with zipfile.ZipFile(Path(wheel_directory, name), "w") as wheel:
+    name = f"{_stem()}-{PYTHON_TAGS}-{platform}.whl"
+    with zipfile.ZipFile(folder / name, "w") as wheel:
         for member, content in files.items():
+            is_program = member in paths and paths[member].stat().st_mode & stat.S_IXUSR
             entry = zipfile.ZipInfo(member, time.gmtime(_timestamp())[:6])
-            entry.external_attr = (stat.S_IFREG | (0o755 if ".data/scripts/" in member else 0o644)) << 16
+            entry.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return name
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: object = None) -> str:
     """Lets an installer learn the name and version without compiling."""
-    for member, content in _dist_info().items():
+    for member, content in _dist_info(_own_platform()).items():
         path = Path(metadata_directory, member)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -81,10 +104,11 @@ def _require_build_packages() -> None:
     if not shutil.which("make") and not shutil.which("ninja"):
         missing.append("make")
     if not _has_header("stdio.h"):
-        missing += ["gcc", "libc6-dev", "libjansson-dev"]
-    # Under a prefix, only CMake can tell whether Jansson is there.
-    elif not _has_header("jansson.h") and not os.environ.get("CMAKE_PREFIX_PATH"):
-        missing.append("libjansson-dev")
+        missing += ["gcc", "libc6-dev", *LIBRARIES.values(), HELPER_PACKAGES]
+    # Under a prefix, only CMake can tell whether a library is there.
+    elif not os.environ.get("CMAKE_PREFIX_PATH"):
+        lacking = [package for header, package in LIBRARIES.items() if not _has_header(header)]
+        missing += [*lacking, HELPER_PACKAGES] if lacking else []
     if missing:
         raise SystemExit(
             f"joulemark needs some packages to build: run `sudo apt-get install {' '.join(missing)}` "
@@ -100,15 +124,24 @@ def _has_header(header: str) -> bool:
     return subprocess.run([*compiler, "-E", "-"], input=source, capture_output=True).returncode == 0
 
 
-def _compile(build: Path) -> None:
+def _require_helpers(build: Path) -> None:
+    """CMake only warns when it leaves one out, and pip hides that."""
+    if not all((build / f"CMakeFiles/{target}.dir").is_dir() for target in HELPER_TARGETS):
+        raise SystemExit(
+            f"joulemark's agent, server and reports need: `sudo apt-get install {HELPER_PACKAGES}` "
+            "(or your system's equivalent); to do without them, give pip `--config-settings helpers=optional`"
+        )
+
+
+def _configuration() -> list[str]:
     generator = "Unix Makefiles" if shutil.which("make") else "Ninja"
-    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(len(os.sched_getaffinity(0)))
-    for arguments in (
-        ["-S", str(ROOT), "-B", str(build), "-G", generator, "-DCMAKE_BUILD_TYPE=Release"],
-        ["--build", str(build), "--parallel", jobs],
-    ):
-        if subprocess.run(["cmake", *arguments]).returncode != 0:
-            raise SystemExit("joulemark did not build: CMake's output above gives the cause")
+    return ["-G", generator, f"-DCMAKE_BUILD_TYPE={os.environ.get('CMAKE_BUILD_TYPE') or 'Release'}"]
+
+
+def _cmake(*arguments: object) -> None:
+    environment = {name: value for name, value in os.environ.items() if name != "DESTDIR"}
+    if subprocess.run(["cmake", *map(str, arguments)], env=environment).returncode != 0:
+        raise SystemExit("joulemark did not build: CMake's output above gives the cause")
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -120,8 +153,9 @@ def _files(path: Path) -> Iterator[Path]:
                 yield from _files(child)
 
 
-def _dist_info() -> dict[str, bytes]:
-    wheel = f"Wheel-Version: 1.0\nGenerator: joulemark_backend\nRoot-Is-Purelib: false\nTag: {_tag()}\n"
+def _dist_info(platform: str) -> dict[str, bytes]:
+    tags = "".join(f"Tag: {PYTHON_TAGS}-{name}\n" for name in platform.split("."))
+    wheel = f"Wheel-Version: 1.0\nGenerator: joulemark_backend\nRoot-Is-Purelib: false\n{tags}"
     files = {"METADATA": _metadata(), "WHEEL": wheel.encode(), "LICENSE": (ROOT / "LICENSE").read_bytes()}
     return {f"{_stem()}.dist-info/{name}": content for name, content in files.items()}
 
@@ -152,9 +186,8 @@ def _stem() -> str:
     return f"{_project('name')}-{_version()}"
 
 
-def _tag() -> str:
-    """ctypes ties the wheel to a platform, but to no version of Python."""
-    return "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
+def _own_platform() -> str:
+    return re.sub(r"[-.]", "_", sysconfig.get_platform())
 
 
 def _timestamp() -> int:
@@ -175,3 +208,7 @@ def _quoted(file: str, start: str) -> str:
     if found is None:
         raise SystemExit(f'{file} lacks the line: {start} "..."')
     return found[1]
+
+
+if __name__ == "__main__":
+    pack_wheel(Path(sys.argv[1]), Path(sys.argv[1], "lib/python/joulemark"), Path(sys.argv[2]), sys.argv[3])
