@@ -6,10 +6,12 @@
 #   make bench      all benchmarks, as one table; ONLY=run picks by name
 #   make lint       formatters and linters
 #   make install    into PREFIX, below DESTDIR if that is set
+#   make dist       a portable archive, a Debian package and a wheel, in DIST_DIR
 #   make clean
 
 BUILD_DIR ?= build
 PREFIX ?= /usr/local
+DIST_DIR ?= dist
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
@@ -24,9 +26,9 @@ TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/joulemark-dev
 ML_PYTHON ?= $(wildcard $(TOOLS_DIR)/ml/bin/python)
 NVML_INCLUDE_DIR ?= $(patsubst %/nvml.h,%,$(wildcard $(TOOLS_DIR)/nvml/targets/*/include/nvml.h))
 RUFF ?= $(firstword $(wildcard $(TOOLS_DIR)/lint/bin/ruff) ruff)
-export BUILD_DIR JOBS PYTHON TOOLS_DIR ML_PYTHON NVML_INCLUDE_DIR RUFF
+export BUILD_DIR DIST_DIR JOBS PYTHON TOOLS_DIR ML_PYTHON NVML_INCLUDE_DIR RUFF
 
-.PHONY: all demo test test-build bench lint install clean
+.PHONY: all demo test test-build bench lint install dist clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -56,5 +58,9 @@ lint: test-build
 install: all
 	cmake --install "$(BUILD_DIR)" --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
+dist:
+	scripts/setup.sh build
+	scripts/dist.sh
+
 clean:
-	rm -rf "$(BUILD_DIR)" build-asan build-tsan
+	rm -rf "$(BUILD_DIR)" build-asan build-tsan build-dist

@@ -24,3 +24,4 @@ environment kubernetes kubernetes-server kubernetes-client etcd
 environment nvml --no-deps cuda-nvml-dev
 # Left to itself, the solver picks an httpx that transformers cannot import.
 environment ml pytorch-cpu transformers lightning mlflow-skinny accelerate pytest "httpx>=0.28"
+"$(dirname "$0")/dist-setup.sh"

@@ -61,6 +61,7 @@ for job in "$@"; do
         need qpdf has_program qpdf
         need poppler-utils has_program pdftotext
         need fonts-droid-fallback test -e /usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf
+        need bash-completion test -e /usr/share/bash-completion/bash_completion
         need zsh has_program zsh
         need fish has_program fish
         need mandoc has_program mandoc
