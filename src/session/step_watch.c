@@ -64,12 +64,15 @@ static int64_t search_gap_ns(struct jm_step_watch *watch, int64_t now_ns, int64_
     return searched_ns < 400 * JM_MS ? SEARCH_GAP_NS : SLOW_SEARCH_GAP_NS;
 }
 
+/* Steps that are yet to be skipped do not age a date that is merely not the finest. Else, with reads a second
+ * apart on a busy machine, every step would be dated. */
 static bool needs_dating(const struct jm_step_watch *watch, int64_t index) {
     const struct jm_cadence *grid = &watch->grid;
+    const double aged_s = (double)(grid->index + 1 - grid->base_index) * grid->period_s;
     const double since_s = (double)(index - grid->base_index) * grid->period_s;
     const double sd_s = jm_cadence_sd_s(grid, index);
     return grid->doubt > 0 || watch->early_steps > 0 || since_s > 3 || sd_s > 0.015 * grid->period_s ||
-           (sd_s > 0.00035 && (grid->dated < 12 || since_s > 0.75));
+           (sd_s > 0.00035 && (grid->dated < 12 || aged_s > 0.75));
 }
 
 int64_t jm_step_watch_next_ns(struct jm_step_watch *watch, int64_t now_ns, int64_t gap_ns) {
