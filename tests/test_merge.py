@@ -214,6 +214,13 @@ def test_a_whole_machines_meter_keeps_its_label(merge):
     assert merge(result("a", node), result("a", meter("0", 5)))["warning_codes"] == ["meters_overlap"]
 
 
+def test_the_bar_allows_for_work_that_two_ranks_claim_at_an_edge(merge):
+    """At a steady 400 W, each took the other's 36 ms for its own."""
+    card = meter("0", 414, energy_err_j=1, peak_w=420, shape=[100] * 10)
+    merged = merge(result("a", card, seconds=1), result("a", card, start=0.036, seconds=1, name="twin"))
+    assert 14 < merged["energy_j"] - 400 * 1.036 <= merged["energy_err_j"] < 20
+
+
 def test_json_lines_are_read(merge):
     lines = "".join(json.dumps(rank(n, 2, "a")) + "\r\n" for n in range(2))
     assert merge("\ufeff" + lines)["energy_j"] == 200

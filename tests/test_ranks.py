@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from harness import JOULEMARK, assert_true_to, json_of, measure, python, started, summary_of
+from harness import JOULEMARK, json_of, measure, python, started, summary_of
+from ranking import assert_near
 from simulator import server, simload
 
 LAUNCHERS = {
@@ -89,11 +90,9 @@ def test_staggered_ranks_count_each_device_once(make_machine, start, tmp_path, l
         for card in range(3)
     )
     merged = json_of(machine, "merge", *tmp_path.iterdir())
-    assert_true_to(merged, truth_j, within=0.03)
+    assert_near(merged, truth_j)
     assert (merged["partial"], merged["missing_ranks"], len(merged["devices"])) == (False, [], 5)
-    assert sum_of(results)["energy_j"] == pytest.approx(
-        truth_j, rel=0.03, abs=sum_of(results)["energy_err_j"]
-    )
+    assert_near(sum_of(results), truth_j)
     printed_j = sum(float(result["line"]["total"]) for result in results)
     assert printed_j == pytest.approx(sum_of(results)["energy_j"], abs=2)
     assert [result["line"]["rank"] for result in results] == ["1/3", "0/3", "2/3"]
@@ -110,8 +109,8 @@ def test_ranks_that_share_a_file_all_end_up_in_it(h100, start, tmp_path):
     results = [finish(rank) for rank in ranks]
     (path,) = tmp_path.iterdir()
     merged = json_of(h100, "merge", path)
-    assert_true_to(json.loads(path.read_text()), truth_of(h100, results), within=0.03)
-    assert_true_to(merged, truth_of(h100, results), within=0.03)
+    assert_near(json.loads(path.read_text()), truth_of(h100, results))
+    assert_near(merged, truth_of(h100, results))
     assert merged["missing_ranks"] == []
 
 
@@ -121,7 +120,7 @@ def test_a_killed_rank_leaves_its_devices_to_the_others(h100, start, tmp_path):
     killed.kill()
     killed.stdin.close()
     result = finish(survivor)
-    assert_true_to(result, h100.true_energy(result), within=0.03)
+    assert_near(result, h100.true_energy(result))
     merged = json_of(h100, "merge", *tmp_path.iterdir())
     assert (merged["missing_ranks"], merged["partial"]) == ([0], True)
 
@@ -144,7 +143,7 @@ def test_ranks_that_cannot_meet_say_so_and_still_merge(h100, start, tmp_path):
     work(h100, 500, 5.1)
     results = [finish(rank) for rank in ranks]
     assert all("rank_devices_shared" in result["warning_codes"] for result in results)
-    assert_true_to(json_of(h100, "merge", *tmp_path.glob("*.json")), truth_of(h100, results), within=0.03)
+    assert_near(json_of(h100, "merge", *tmp_path.glob("*.json")), truth_of(h100, results))
 
 
 def test_estimates_are_each_ranks_own(no_meters, tmp_path):
@@ -181,5 +180,5 @@ def test_tracked_ranks_add_up_in_the_store(h100, start):
     truth_j = truth_of(h100, [finish(rank) for rank in ranks])
     runs = json_of(h100, "runs", "job")["runs"]
     assert sorted(run["cluster"]["rank"] for run in runs) == [0, 1, 2]
-    assert_true_to(sum_of(runs), truth_j, within=0.03)
+    assert_near(sum_of(runs), truth_j)
     assert not [code for run in runs for code in run["warning_codes"] if "shared" in code]

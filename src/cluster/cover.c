@@ -91,6 +91,7 @@ struct cluster_amount cluster_uncovered(const cluster_cover *cover, const struct
     const double end_s = reading->from_s + reading->duration_s;
     struct cluster_amount left = {reading->energy_j, reading->err_j * reading->err_j, 0};
     double left_s = reading->duration_s;
+    double edges = 0;
     bool is_cut = false;
     for (size_t i = 0; i < cover->count && cover->at[i].from_s < end_s; i++) {
         const struct cluster_span *span = &cover->at[i];
@@ -102,13 +103,20 @@ struct cluster_amount cluster_uncovered(const cluster_cover *cover, const struct
             left.energy_j = fmax(left.energy_j - (to.energy_j - from.energy_j), 0);
             left.common_err_j += from.bound_j + to.bound_j;
             left_s -= fmin(span->to_s, end_s) - fmax(span->from_s, reading->from_s);
+            edges += (span->from_s > reading->from_s) + (span->to_s < end_s);
             is_cut = true;
         }
     }
     /* A sliver cannot be off by more than it can hold. */
     const double most_err_j = fmax(left.energy_j, reading->peak_w * left_s - left.energy_j);
     if (is_cut && !isnan(reading->peak_w) && most_err_j < cluster_amount_err_j(left)) {
-        return (struct cluster_amount){left.energy_j, 0, most_err_j};
+        left = (struct cluster_amount){left.energy_j, 0, most_err_j};
+    }
+    /* The other rank took the card to be idle beyond its own ends, so it may have claimed this rank's work in
+     * the counter's step that straddles each. */
+    if (is_cut && strcmp(reading->kind, "gpu") == 0) {
+        left.common_err_j += fmax(reading->peak_w, reading->energy_j / reading->duration_s) *
+                             fmin(left_s, edges * SENSOR_STEP_S);
     }
     return left;
 }

@@ -6,14 +6,15 @@ import shlex
 
 import pytest
 
-from harness import JOULEMARK, SUMMARY, assert_true_to, json_of
+from harness import JOULEMARK, SUMMARY, json_of
+from ranking import assert_near
 from simulator import server, simload
 
 from . import slurm
 from .sandbox import TOOLS_DIR, require, sandbox
 
 DEVICES = ("gpu", "cpu0", "dram0")
-WORK = simload("--gpu", "all", "400:1")
+WORK = simload("--gpu", "all", "400:2")
 
 
 @pytest.fixture(scope="module")
@@ -44,14 +45,14 @@ def truth_of(machines, folder):
 def assert_counted_once(machines, folder, stderr, ranks):
     truth_j = truth_of(machines, folder)
     merged = json_of(next(iter(machines.values())), "merge", *folder.glob("*.json"))
-    assert_true_to(merged, truth_j, within=0.03)
+    assert_near(merged, truth_j)
     assert (merged["missing_nodes"], merged["missing_ranks"]) == ([], [])
     assert not {"repeated_rank", "mixed_launches", "bad_node_list"} & set(merged["warning_codes"])
     assert [node["host"] for node in merged["nodes"]] == list(machines)
     lines = list(SUMMARY.finditer(stderr))
     assert len(lines) == ranks
     printed_j, err_j = (sum(float(line[field]) for line in lines) for field in ("total", "err"))
-    assert printed_j == pytest.approx(truth_j, rel=0.03, abs=2 * err_j)
+    assert_near({"energy_j": printed_j, "energy_err_j": err_j}, truth_j)
     return merged
 
 
