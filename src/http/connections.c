@@ -109,6 +109,7 @@ static void adopt_newcomer(struct http_server *server) {
     connection->evhttp = owner;
     const int descriptor = bufferevent_getfd(connection->stream);
     if (owner == NULL || descriptor < 0 ||
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
         !jm_array_reserve(&server->by_descriptor, (size_t)descriptor + 1)) {
         drop(connection);
         return;
@@ -221,6 +222,7 @@ static struct bufferevent *on_accept(struct event_base *base, void *context) {
     connection->input_watch = evbuffer_add_cb(bufferevent_get_input(stream), on_input, connection);
     connection->output_watch = evbuffer_add_cb(bufferevent_get_output(stream), on_output, connection);
     if (connection->event == NULL || connection->input_watch == NULL || connection->output_watch == NULL ||
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
         !jm_array_push(&server->connections, connection)) {
         if (connection->event != NULL) {
             event_free(connection->event);
@@ -275,6 +277,7 @@ static void drop_slow_readers(struct http_server *server) {
         for (size_t i = 0; i < server->connections.count; i++) {
             struct http_connection *each = server->connections.at[i];
             const size_t bytes =
+                /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): drop() takes it out of the array */
                 each->stage == SENDING ? evbuffer_get_length(bufferevent_get_output(each->stream)) : 0;
             if (bytes >= BIG_REPLY_BYTES) {
                 unsent += bytes;
