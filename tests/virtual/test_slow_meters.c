@@ -163,9 +163,11 @@ static struct rig_figure run(const struct sensor *sensor, unsigned seed, double 
     struct rig *rig = open_sensor(sensor, seed, &random);
     const int64_t start_ns = sim_now_ns() + JM_MS;
     const double start_s = now_s() + 1e-3;
-    for (double at_s = 0; at_s < length_s; at_s += fmax(rig_random(&random, 0.08, 0.6) * length_s, 0.3)) {
+    double at_s = 0;
+    while (at_s < length_s) {
         world.at_s[world.steps] = start_s + at_s;
         world.watts[world.steps++] = sensor->busy_w * rig_random(&random, 0.5, 1);
+        at_s += fmax(rig_random(&random, 0.08, 0.6) * length_s, 0.3);
     }
     world.at_s[world.steps] = start_s + length_s;
     world.watts[world.steps++] = world.watts[0];
