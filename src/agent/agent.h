@@ -49,7 +49,8 @@ void agent_after_reset(struct agent *agent);
 
 /* Has the cards read as often as a library session's, until nothing has needed that for a while. */
 void agent_liven(struct agent *agent);
-void agent_consider_calm(evutil_socket_t unused, short what, void *agent);
+/* A timer, whose context is the agent. */
+void agent_consider_calm(evutil_socket_t unused, short what, void *context);
 
 /* ---- In lanes ---- */
 
