@@ -18,6 +18,7 @@
 static const int64_t RETRY_NS = 1100 * JM_MS;  /* for an interval that the meters have yet to cover */
 static const int64_t FULL_SAVE_NS = 30 * JM_S; /* the time of a job that gets no energy is saved this often */
 static const int64_t HIDDEN_FOR_NS = 3 * JM_S;
+static const int64_t WARNING_GAP_NS = 60 * JM_S, WARNINGS_AT_ONCE = 10;
 static const double JUDGED_INTERVALS = 20; /* before that, one bad interval is low coverage */
 
 struct jm_jobs {
@@ -27,7 +28,7 @@ struct jm_jobs {
     struct jm_accounts accounts;
     struct jm_journal journal;
     JM_ARRAY(struct jm_interval) unpaid;
-    int64_t surveyed_ns, fully_saved_ns;
+    int64_t surveyed_ns, fully_saved_ns, quiet_ns;
     bool told_of_saving, told_of_scan, told_of_hidden;
 
     struct jm_monitor orders;
@@ -45,11 +46,14 @@ JM_PRINTF(2, 3) static void warn(const struct jm_jobs *jobs, const char *format,
     }
 }
 
-static void judge_coverage(const struct jm_jobs *jobs, struct jm_job_record *job) {
+/* One stall lowers the coverage of every job, and a few of them say enough. */
+static void judge_coverage(struct jm_jobs *jobs, struct jm_job_record *job) {
     const double coverage = jm_job_coverage(job);
     const bool is_ripe =
         !job->is_running || job->wall_s >= JUDGED_INTERVALS * jm_seconds(jobs->settings.interval_ns);
-    if (coverage < JM_GOOD_COVERAGE && is_ripe && !job->has_warned) {
+    const int64_t quiet_ns = jm_max_ns(jobs->quiet_ns, jobs->surveyed_ns - WARNINGS_AT_ONCE * WARNING_GAP_NS);
+    if (coverage < JM_GOOD_COVERAGE && is_ripe && !job->has_warned && quiet_ns < jobs->surveyed_ns) {
+        jobs->quiet_ns = quiet_ns + WARNING_GAP_NS;
         char sentence[256];
         jm_describe_low_coverage(coverage, sentence, sizeof sentence);
         warn(jobs, "Job %s (%s, %s). %s", job->id, jm_job_kind_word(job->identity.kind), job->name, sentence);
@@ -231,6 +235,7 @@ jm_status jm_jobs_open(jm_session *session, const struct jm_jobs_settings *setti
         return jm_fail_memory();
     }
     jobs->settings = *settings;
+    jobs->quiet_ns = -JM_NEVER;
     jm_monitor_init(&jobs->orders);
     restore(jobs, session->roster.host);
     jm_status status = jm_survey_open(&jobs->survey, session, jobs->all, settings->interval_ns);

@@ -14,6 +14,7 @@
 
 static const int64_t YOUTH_NS = 2 * JM_S;
 static const int64_t WARMTH_NS = 4 * JM_S; /* a process is watched for this long after it worked */
+static const int64_t SEARCH_GAP_PER_PROCESS_NS = JM_MS;
 static const double ROUND_S = 16, ROUND_WITH_CLOCKS_S = 60;
 enum { LEAST_IN_TURN = 128, LEAST_IN_TURN_WITH_CLOCKS = 8, CLOCKS_IN_TURN = 200, MOST_GENERATIONS = 64 };
 static const double UNEXPLAINED_SHARE = 0.05;
@@ -246,7 +247,12 @@ static void find_the_woken(struct jm_processes *processes, double explained_s, i
         UNEXPLAINED_SHARE * fmax(processes->busy_s, jm_seconds(now_ns - processes->scanned_ns));
     const bool is_wanted =
         processes->has_clocks && (processes->busy_ticks == 0 || processes->busy_s - explained_s > noise_s);
-    for (size_t i = 0; is_wanted && i < processes->all.count; i++) {
+    if (!is_wanted || now_ns < processes->search_due_ns) {
+        return;
+    }
+    processes->search_due_ns =
+        now_ns + jm_min_ns((int64_t)processes->all.count * SEARCH_GAP_PER_PROCESS_NS, WARMTH_NS);
+    for (size_t i = 0; i < processes->all.count; i++) {
         struct jm_process *process = &processes->all.at[i];
         if (!process->is_gone && !process->was_read && clock_has_moved(process)) {
             read_process(processes, process, now_ns);

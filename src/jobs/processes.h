@@ -41,7 +41,7 @@ struct jm_processes {
     char census[48];
     uint64_t scans;
     size_t next_in_turn, read_count;
-    int64_t scanned_ns, busy_ticks;
+    int64_t scanned_ns, search_due_ns, busy_ticks;
     double tick_s;
     double busy_s; /* of the whole machine in this scan; 0 if unknown */
 };
