@@ -10,7 +10,7 @@
 
 static const char SUBJECT[] = "Apple Silicon";
 static const int64_t LONGEST_START_NS = 10 * JM_S;
-static const int64_t LONGEST_SILENCE_NS = 3 * JM_S;
+static const int64_t LONGEST_SILENCE_NS = 5 * JM_S;
 static const int64_t GATHER_NS = 2 * JM_MS, HURRIED_GAP_NS = 10 * JM_MS, STOP_CHECK_NS = 50 * JM_MS;
 
 static const struct {
