@@ -183,6 +183,9 @@ void agent_books_reset(struct agent_books *books) {
 
 /* The name's own; else a new one; else the one longest out of use. NULL when memory is short. */
 static struct agent_export *find_export(struct agent_books *books, const char *name) {
+    if (!jm_array_reserve(&books->exports, books->exports.count + 1) || books->exports.at == NULL) {
+        return NULL;
+    }
     struct agent_export *spare = books->exports.at;
     for (size_t i = 0; i < books->exports.count; i++) {
         struct agent_export *export = &books->exports.at[i];
@@ -193,9 +196,6 @@ static struct agent_export *find_export(struct agent_books *books, const char *n
     }
     /* Twice the names, so that those from just before a reset always stay. */
     if (books->exports.count < (size_t)2 * AGENT_MOST_NAMES) {
-        if (!jm_array_reserve(&books->exports, books->exports.count + 1)) {
-            return NULL;
-        }
         spare = &books->exports.at[books->exports.count++];
     }
     *spare = (struct agent_export){0};
