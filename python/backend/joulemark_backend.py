@@ -61,7 +61,9 @@ def pack_wheel(tree: Path, package: Path, folder: Path, platform: str) -> str:
     paths = {f"joulemark/{path.name}": path for path in _files(package)}
     paths[f"{_stem()}.data/scripts/joulemark"] = tree / "bin/joulemark"
     for path in (*_files(tree / "libexec"), *_files(tree / "share")):
-        paths[f"{_stem()}.data/data/{path.relative_to(tree).as_posix()}"] = path
+        # systemd does not look in a Python environment.
+        if path.suffix != ".service":
+            paths[f"{_stem()}.data/data/{path.relative_to(tree).as_posix()}"] = path
     files = {member: path.read_bytes() for member, path in paths.items()} | _dist_info(platform)
     files[f"{_stem()}.dist-info/RECORD"] = _record(files)
     name = f"{_stem()}-{PYTHON_TAGS}-{platform}.whl"
