@@ -22,6 +22,7 @@ static bool read_title(const struct jm_processes *processes, int32_t pid, char *
 
 bool jm_slurm_job_number(const struct jm_processes *processes, const struct jm_process *process, char *number,
                          size_t size) {
+    const int32_t pid = process->pid;
     const struct jm_process *ancestor = process;
     for (int i = 0; i < MOST_GENERATIONS && ancestor != NULL; i++) {
         if (jm_starts_with(ancestor->name, "slurmstepd") &&
@@ -30,6 +31,5 @@ bool jm_slurm_job_number(const struct jm_processes *processes, const struct jm_p
         }
         ancestor = jm_process_find(processes, ancestor->parent);
     }
-    return jm_process_variable(process->pid, "SLURM_JOB_ID", number, size) &&
-           number[strspn(number, DIGITS)] == '\0';
+    return jm_process_variable(pid, "SLURM_JOB_ID", number, size) && number[strspn(number, DIGITS)] == '\0';
 }
