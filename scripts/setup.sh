@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: scripts/setup.sh build|test|services|bench|lint|fuzz...
+# Usage: scripts/setup.sh build|test|services|ports|bench|lint|fuzz...
 # Installs the Debian or Ubuntu packages that those jobs need and this machine lacks. Where it cannot, it
 # names them and lets the job try: they may be somewhere that only CMake looks.
 set -eu
@@ -75,6 +75,13 @@ for job in "$@"; do
         need chromium has_program chromium
         need npm has_program npm
         ;;
+    ports)
+        need "gcc-aarch64-linux-gnu libc6-dev-arm64-cross" test -e /usr/aarch64-linux-gnu/include/stdio.h
+        need qemu-user has_program qemu-aarch64
+        need gcc-mingw-w64-x86-64-win32 has_program x86_64-w64-mingw32-gcc
+        need "wine wine64" has_program wine
+        need dpkg-dev has_program dpkg-source
+        ;;
     bench)
         need time has_program /usr/bin/time
         ;;
@@ -90,7 +97,7 @@ for job in "$@"; do
         need "clang libclang-rt-dev" has_fuzzer
         ;;
     *)
-        echo "setup: unknown job '$job'; use build, test, services, bench, lint or fuzz" >&2
+        echo "setup: unknown job '$job'; use build, test, services, ports, bench, lint or fuzz" >&2
         exit 2
         ;;
     esac

@@ -41,7 +41,10 @@ struct state {
 
 /* A card's part of the mapped file. */
 struct shared_card {
-    pthread_mutex_t lock;
+    union {
+        pthread_mutex_t lock;
+        char room_for_lock[64]; /* larger on Arm, whose emulated programs share a machine with native ones */
+    };
     /* While changing is set, a holder that dies is undone from saved. */
     bool changing;
     struct state state, saved;
