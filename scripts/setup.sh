@@ -58,6 +58,7 @@ for job in "$@"; do
         need python3-pytest-xdist has_module xdist
         need python3-venv has_module ensurepip
         need tzdata test -e /usr/share/zoneinfo/Asia/Tokyo
+        need curl has_program curl
         need qpdf has_program qpdf
         need poppler-utils has_program pdftotext
         need fonts-droid-fallback test -e /usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf

@@ -1,4 +1,4 @@
-"""The examples in docs/phases.md run as they stand, given the names that they leave to the reader."""
+"""The Python and C examples in the docs run as they stand, given the names that they leave to the reader."""
 
 import os
 import re
@@ -11,13 +11,18 @@ from simulator import BUILD_DIR
 from .support import ML_PYTHON, ML_VARIABLES, PACKAGE_DIR, PROGRAMS, ROOT, needs_ml, run_program
 
 PAGE = (ROOT / "docs/phases.md").read_text()
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+# The example in profiling.md searches for minutes; test_profile.py makes its calls on a smaller plan.
+OTHER_PAGES = ("README.md", "docs/comparisons.md", "docs/moving.md", "docs/tracking.md")
+TEXT = "".join([PAGE, *((ROOT / page).read_text() for page in OTHER_PAGES)])
+EXAMPLES = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
 TRAINING = [example for example in EXAMPLES if "EnergyCallback" in example]
 PLAIN = [example for example in EXAMPLES if example not in TRAINING]
 
 READERS_WORK = """
-import asyncio, time
-solve = lambda: time.sleep(0.3)
+import asyncio, time, types, joulemark
+x = None
+model = fused_model = lambda _: time.sleep(0.01) or types.SimpleNamespace(backward=lambda: time.sleep(0.01))
+solve = work = lambda: time.sleep(0.3)
 forward = backward = lambda batch: time.sleep(0.01)
 batches = prompts = ["some words"] * 8
 generate = lambda prompt: asyncio.sleep(0.1, prompt.split())
@@ -29,8 +34,8 @@ module, loader = tiny_models.regression(lightning), tiny_models.loader()
 """
 
 
-def test_the_page_has_examples():
-    assert len(PLAIN) >= 5
+def test_the_pages_have_examples():
+    assert len(PLAIN) >= 9
     assert len(TRAINING) == 2
 
 
