@@ -41,7 +41,9 @@ def test_the_pages_have_examples():
 
 @pytest.mark.parametrize("example", PLAIN, ids=range(len(PLAIN)))
 def test_an_example_prints_a_figure(machine, tmp_path, example):
-    printed = run_program(machine, READERS_WORK + example, cwd=tmp_path)
+    # A tracked session prints its link on stderr, where anything else fails the test.
+    link_to_stdout = "import sys; sys.stderr = sys.stdout\n" if "track=" in example else ""
+    printed = run_program(machine, READERS_WORK + link_to_stdout + example, cwd=tmp_path)
     assert re.search("[1-9]", printed)
     assert not re.search("None|nan", printed)
 
