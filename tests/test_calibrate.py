@@ -95,7 +95,7 @@ def test_a_recording_pairs_with_a_later_export(no_meters, recorded, log, tmp_pat
     report = calibrate(no_meters, "--wall-csv", wall, "--recording", path, "--out", tmp_path / "out.json")
     assert_consistent(report)
     assert report["share"] == pytest.approx(0.4, abs=max(0.02, 2 * report["share_err"]))
-    assert f"Share   {100 * report['share']:.1f}%" in report["stderr"]
+    assert f"Share   {100 * report['share']:.1f}% of the wall's energy, +/- " in report["stderr"]
     assert json.loads((tmp_path / "out.json").read_text())["share"] == report["share"]
 
 
@@ -261,3 +261,15 @@ def test_the_manual_has_every_flag(no_meters):
     flags = {line.split()[0] for line in text.splitlines() if line.startswith("  --")}
     manual = (ROOT / "docs/calibration.md").read_text()
     assert {flag for flag in flags if f"`{flag}" not in manual} == set()
+
+
+@pytest.mark.parametrize(
+    ("row", "watts", "usual_w", "is_spike"),
+    [(60, 65535, 1000, True), (10, 65535, 1000, False), (60, 2000, 1, False), (60, 9000, 8000, False)],
+)
+def test_a_lone_spike_within_the_run_is_named(no_meters, recorded, log, row, watts, usual_w, is_spike):
+    path, from_s, _ = recorded
+    body = "".join(f"{from_s - 5 + n / 10:.3f};{watts if n == row else usual_w}\n" for n in range(100))
+    report = calibrate(no_meters, "--wall-csv", log(body), "--recording", path)
+    assert ("wall_spike" in report["warning_codes"]) == is_spike
+    assert (f"line {row + 2} reads {watts} W" in report["stderr"]) == is_spike

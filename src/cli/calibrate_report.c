@@ -11,6 +11,9 @@
 #define COARSE_SHARE 0.05
 #define FEW_STEPS 10
 #define LOW_SHARE 0.02
+#define SPIKE_FACTOR 10
+/* No ordinary socket gives more, so a load that is switched on for one row is no spike. */
+#define SPIKE_FLOOR_W 4000.0
 
 static void warn(json_t *report, const char *code, const char *format, ...) JM_PRINTF(3, 4);
 
@@ -75,6 +78,25 @@ static void warn_of_share(json_t *report, const struct wall_log *log) {
     }
 }
 
+/* Such as 65535, which some plugs log for a failed reading. */
+static void warn_of_spike(json_t *report, const struct wall_log *log) {
+    const double from_s = report_number(report, "started_at"),
+                 to_s = from_s + report_number(report, "duration_s");
+    const bool is_power = log->rows == WALL_SAMPLED || log->rows == WALL_HELD;
+    for (size_t i = 1; is_power && i + 1 < log->points.count; i++) {
+        const struct wall_point *before = &log->points.at[i - 1], *point = before + 1, *after = point + 1;
+        const bool is_outside = after->at_s <= from_s || before->at_s >= to_s;
+        if (!is_outside && point->value > SPIKE_FLOOR_W &&
+            point->value > SPIKE_FACTOR * fmax(before->value, after->value)) {
+            warn(report, "wall_spike",
+                 "the log: line %zu reads %.0f W, over %d times the rows beside it, and was counted; remove "
+                 "it if the meter glitched",
+                 point->line, point->value, SPIKE_FACTOR);
+            return;
+        }
+    }
+}
+
 static void print_energy(FILE *out, const char *label, double wh, double err_wh, double duration_s) {
     fprintf(out, "%-8s%s Wh +/- %s, %s W on average\n", label, report_figure(wh, 3).text,
             report_margin(err_wh).text, report_figure(wh * HOUR_S / duration_s, 1).text);
@@ -101,7 +123,7 @@ static void print_share(FILE *out, const json_t *report) {
         fprintf(out, "          %s Wh  %s\n", report_figure(report_number_of(joules) / HOUR_S, 3).text,
                 report_printable(name).text);
     }
-    fprintf(out, "Share   %s%.1f%% +/- %s of the wall's energy",
+    fprintf(out, "Share   %s%.1f%% of the wall's energy, +/- %s points",
             report_is_true(report, "partial") ? "at least " : "", 100 * report_number(report, "share"),
             report_margin(100 * report_number(report, "share_err")).text);
     if (report_number(report, "unseen_w") > 0) {
@@ -152,6 +174,9 @@ bool calibrate_report(const struct cli_outputs *outputs, const struct wall_energ
     fill(report, wall, log, result);
     for (size_t i = 0; log != NULL && i < log->note_count; i++) {
         warn(report, "wall_log", "the log: %s", log->notes[i]);
+    }
+    if (log != NULL) {
+        warn_of_spike(report, log);
     }
     if (result != NULL) {
         warn_of_share(report, log);
