@@ -61,7 +61,7 @@ def _row(function: dict[str, Any], has_idle: bool) -> tuple[str, ...]:
         str(len(function["runs"])),
         str(function["runs"][0]["units"]),
         median("energy_per_unit_j"),
-        "-" if spread is None else f"{spread:.1%}",
+        "-" if spread is None or len(function["runs"]) < 2 else f"{spread:.1%}",
         median("duration_per_unit_s"),
         median("avg_w"),
         *_change(function["vs_baseline"]),

@@ -98,6 +98,15 @@ class SweepReport:
         return _report_text(title, self, self.entries[-1] if self.entries else None)
 
 
+class SweepPair(tuple[SweepReport, SweepReport]):
+    """Both sweeps. A plain tuple would print every field of every trial in place of their tables."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self))
+
+
 @dataclass
 class SearchReport:
     """The settings that a search tried, in order, the reference first. `best` is None if none was stable."""

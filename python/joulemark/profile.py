@@ -26,7 +26,15 @@ from collections.abc import Iterable
 from typing import Any, Union
 
 from joulemark._loops import Work, checked_count, checked_number
-from joulemark._profile_results import SearchReport, SweepReport, SweepResult, TrialResult, entry_of, trial_of
+from joulemark._profile_results import (
+    SearchReport,
+    SweepPair,
+    SweepReport,
+    SweepResult,
+    TrialResult,
+    entry_of,
+    trial_of,
+)
 from joulemark._session import Session
 from joulemark._trials import Trials
 from joulemark.monitor import ZeusMonitor
@@ -71,8 +79,7 @@ def profile_parameters(
         **_thresholds(trial_stddev_threshold, relative_threshold, bias_threshold),
     }
     trials = _calibrated(target_function, _one_of(zeus_monitor, session), plan, num_calibration_iterations)
-    windows, cooldowns = _sweeps(trials)
-    return windows, cooldowns
+    return SweepPair(_sweeps(trials))
 
 
 def profile_measurement_duration(

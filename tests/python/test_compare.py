@@ -138,3 +138,9 @@ def test_bad_arguments_are_refused_before_any_call(functions, arguments, error, 
 def test_compare_and_profile_need_no_import_of_their_own(machine):
     program = "import joulemark as j; print(j.compare.__name__, j.profile.measure.__name__, hasattr(j, 'x'))"
     assert run_program(machine, program) == "compare measure False\n"
+
+
+def test_a_single_run_shows_no_spread(make_machine):
+    make_machine("h100")
+    heading, row = str(joulemark.compare({"a": nap, "b": nap}, runs=1, **QUICK)).splitlines()[:2]
+    assert row.split()[heading.split().index("spread")] == "-"

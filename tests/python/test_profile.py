@@ -107,7 +107,9 @@ def test_each_sweep_holds_the_other_value_at_its_longest(make_machine, caplog):
     session = joulemark.Session()
     machine.load(400)
     caplog.set_level("INFO", "joulemark.profile")
-    windows, cooldowns = profile.profile_parameters(nap, session, [0.1, 0.05], [0, 0.1], 2, 1, math.inf, 1, 5)
+    both = profile.profile_parameters(nap, session, [0.1, 0.05], [0, 0.1], 2, 1, math.inf, 1, 5)
+    windows, cooldowns = both
+    assert isinstance(both, tuple) and str(both) == f"{windows}\n\n{cooldowns}"
     assert windows.sweep_param == ("measurement_duration", [0.05, 0.1])
     assert windows.fixed_param == ("cooldown_duration", 0.1)
     assert cooldowns.sweep_param == ("cooldown_duration", [0, 0.1])
