@@ -20,7 +20,11 @@ bool compare_prepare_outputs(struct compare *compare, const struct cli_args *arg
     }
     compare->runner.stdout_is_data = outputs->json;
     for (size_t i = 0; i < JM_COUNT_OF(files); i++) {
-        compare->runner.stdout_is_data |= cli_outfile_is_stdout(files[i]);
+        const bool is_stdout = cli_outfile_is_stdout(files[i]);
+        if (is_stdout && outputs->json && files[i] != &outputs->out) {
+            return cli_refuse("--%s: stdout is taken by --json; name a file", files[i]->flag);
+        }
+        compare->runner.stdout_is_data |= is_stdout;
         controls_caller_expect(files[i]->path);
     }
     return true;
