@@ -222,6 +222,17 @@ def test_a_failure_before_any_run_is_named_and_spares_earlier_files(no_meters, t
     assert (tmp_path / "r.csv").read_text() == "earlier"
 
 
+def test_a_command_without_a_finished_run_gets_no_word_on_time(no_meters):
+    done = joulemark(no_meters, "compare", *ONCE, "true", "false")
+    assert "as one of them has no finished run\n" in done.stdout
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--plot", "--markdown"])
+def test_no_file_shares_stdout_with_the_json(no_meters, flag):
+    done = joulemark(no_meters, "compare", "--json", flag, "-", "true", "echo")
+    assert_refused(done, 2, flag, "stdout is taken by --json")
+
+
 def test_a_report_that_cannot_be_printed_fails_but_the_files_are_written(no_meters, tmp_path):
     with open("/dev/full", "w") as full:
         words = ("compare", *ONCE, "--quiet", "--csv", tmp_path / "r.csv", "true", "echo")

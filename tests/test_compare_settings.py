@@ -65,6 +65,17 @@ def test_a_lock_shows_everywhere_and_a_fall_below_it_names_the_side(card, tmp_pa
     assert is_restored(card)
 
 
+def test_every_short_run_gets_a_reading_of_its_own_work(card):
+    """Under a lock, a reading of the idle card looks like that of a card at work and not throttled."""
+    words = ("--runs", 7, "--lock-clocks", "base", "--limits", 40)
+    comparison = compare(card, *words, load("700:0.3"), load("200:0.3"))
+    heavy, light = comparison["blocks"][0]["commands"]
+    # On a busy host, one reading may come late.
+    assert heavy["gpu"]["throttled_pct"] > 70
+    assert light["gpu"]["throttled_pct"] < 30
+    assert {"throttling_differs", "clock_differs", "below_lock"} <= set(comparison["warning_codes"])
+
+
 @pytest.mark.parametrize("setter", ["set_limit", "set_clocks"])
 def test_a_card_that_refuses_stops_everything_before_the_first_run(card, setter):
     card.set(**{setter: "no_permission"})

@@ -18,7 +18,8 @@ struct compare_command {
 struct compare_entry {
     char name[COMPARE_NAME_SIZE];
     struct compare_command command, prepare;
-    double units; /* or 0 */
+    double units;        /* or 0 */
+    int64_t shortest_ns; /* of its runs and warm-ups so far; 0 before the first */
 };
 
 struct compare_plan {

@@ -2,14 +2,18 @@
 #include "cli/compare.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/console.h"
 #include "compare/comparison.h"
+#include "platform/clock.h"
 #include "report/comparison.h"
 #include "report/fields.h"
 #include "session/json.h"
+#include "session/session.h"
 
-#define SHIFT_S 0.2
-#define SHORTEST_TO_CATCH_S 0.1
+/* How far into a run the cards are first read: at the latest, and while its length is unknown. */
+#define LATEST_AIM_NS (250 * JM_MS)
+#define BLIND_AIM_NS (100 * JM_MS)
 
 struct block {
     double limit_pct;
@@ -81,8 +85,24 @@ static bool cool(struct compare *compare) {
     return true;
 }
 
+/* Clocks are read only twice a second, so a shorter run would often get a reading of the idle card, or of
+ * another command. One is therefore aimed at its middle. */
+static bool run_and_watch(struct cli_runner *runner, struct compare_entry *entry, const char *name,
+                          json_t **result) {
+    const int64_t started_ns = jm_now_ns();
+    const bool is_first = entry->shortest_ns == 0;
+    jm_sampler_aim_health(runner->measurement.session->sampler,
+                          started_ns +
+                              (is_first ? BLIND_AIM_NS : jm_min_ns(entry->shortest_ns / 2, LATEST_AIM_NS)));
+    if (!cli_runner_run(runner, &entry->command.program, name, entry->units, result)) {
+        return false;
+    }
+    entry->shortest_ns = jm_min_ns(runner->worked_ns - started_ns, is_first ? JM_NEVER : entry->shortest_ns);
+    return true;
+}
+
 /* stage is for the progress bar. result is NULL for a warm-up. */
-static bool run_entry(struct compare *compare, const struct block *block, const struct compare_entry *entry,
+static bool run_entry(struct compare *compare, const struct block *block, struct compare_entry *entry,
                       const char *stage, json_t **result) {
     struct cli_runner *runner = &compare->runner;
     const struct report_line settings = report_settings(block->limit_pct, locked_mhz(compare));
@@ -107,7 +127,7 @@ static bool run_entry(struct compare *compare, const struct block *block, const 
     }
     jm_format_text(name, sizeof name, "%s%s", result == NULL ? "the warm-up of " : "", label);
     cli_progress_label(&runner->progress, "%s: %s", stage, label);
-    const bool has_run = cli_runner_run(runner, &entry->command.program, name, entry->units, result);
+    const bool has_run = run_and_watch(runner, entry, name, result);
     cli_progress_step(&runner->progress);
     return has_run;
 }
@@ -139,13 +159,6 @@ static size_t rounds_expected(const struct compare_plan *plan, const struct bloc
     return (size_t)fmin(fmax(ceil(needed), (double)done + 1), (double)plan->max_runs);
 }
 
-/* Short runs can fall into step with the readings of the card's clock, and would then miss them all. */
-static bool break_step(struct compare *compare, const json_t *result) {
-    const bool is_in_step =
-        jm_missed_the_work(result) && report_number(result, "duration_s") >= SHORTEST_TO_CATCH_S;
-    return cli_runner_pause(&compare->runner, is_in_step ? SHIFT_S : 0);
-}
-
 static bool run_round(struct compare *compare, struct block *block, size_t round) {
     const struct compare_plan *plan = &compare->plan;
     char stage[80];
@@ -168,9 +181,6 @@ static bool run_round(struct compare *compare, struct block *block, size_t round
         }
         block->run_count++;
         compare_track_run(compare, block->request, result);
-        if (!break_step(compare, result)) {
-            return false;
-        }
     }
     return true;
 }

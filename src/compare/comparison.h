@@ -60,9 +60,6 @@ static inline double jm_field(const json_t *object, const char *key) {
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-/* A card's state is read twice a second, so a shorter run may hold a reading of the idle card beside it. */
-bool jm_missed_the_work(const json_t *run);
-
 /* The request's runs gain above_idle_j. Free the sides afterwards, whatever the status. */
 jm_status jm_comparison_read(json_t *request, struct jm_comparison *comparison);
 

@@ -58,6 +58,10 @@ static json_t *sentence(const struct jm_comparison *comparison, const struct jm_
     const struct jm_side *baseline = comparison->baseline;
     const struct jm_difference *energy = &side->energy;
     const char *reason = obstacle(baseline, side);
+    if (reason != NULL && isnan(side->time.pct)) {
+        return json_sprintf("No verdict on energy between %s and %s, as %s", side->name, baseline->name,
+                            reason);
+    }
     if (reason != NULL) {
         return json_sprintf("No verdict on energy between %s and %s, as %s; %s %s", side->name,
                             baseline->name, reason, side->name, time);

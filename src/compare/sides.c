@@ -7,7 +7,8 @@
 #define HEALTH_PERIOD_S 0.5
 #define IDLE_CLOCK_PCT 30.0
 
-bool jm_missed_the_work(const json_t *run) {
+/* A card's state is read twice a second, so a shorter run may hold a reading of the idle card beside it. */
+static bool missed_the_work(const json_t *run) {
     return jm_field(run, "duration_s") < HEALTH_PERIOD_S &&
            jm_field(json_object_get(run, "gpu"), "clock_pct") < IDLE_CLOCK_PCT;
 }
@@ -22,7 +23,7 @@ static double metric_of(const json_t *run, enum jm_metric metric) {
     const double energy_j = jm_field(run, "energy_j");
     const double duration_s = jm_field(run, "duration_s");
     const json_t *gpu = json_object_get(run, "gpu");
-    const json_t *at_work = jm_missed_the_work(run) ? NULL : gpu;
+    const json_t *at_work = missed_the_work(run) ? NULL : gpu;
     const double metrics[JM_METRIC_COUNT] = {
         [JM_RUN_ENERGY] = energy_j,
         [JM_RUN_DURATION] = duration_s,

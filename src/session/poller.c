@@ -92,8 +92,13 @@ static bool read_ring(struct jm_poller *poller) {
     return poller->ring_newest_ns != before_ns;
 }
 
+/* A reading that was aimed does not move to join a wake-up. */
+static int64_t health_slack_ns(const struct jm_poller *poller) {
+    return poller->health_aim_ns != 0 && poller->health_due_ns == poller->health_aim_ns ? 0 : EARLY_NS;
+}
+
 static void poll_health(struct jm_poller *poller, int64_t now_ns) {
-    if (now_ns + EARLY_NS < poller->health_due_ns) {
+    if (now_ns + health_slack_ns(poller) < poller->health_due_ns) {
         return;
     }
     poller->health_due_ns = jm_max_ns(poller->health_due_ns, now_ns - EARLY_NS) + HEALTH_GAP_NS;
@@ -243,6 +248,12 @@ void jm_poller_set_interval(struct jm_poller *poller, int64_t interval_ns) {
     }
 }
 
+void jm_poller_aim_health(struct jm_poller *poller, int64_t at_ns) {
+    if (at_ns != poller->health_aim_ns) {
+        poller->health_aim_ns = poller->health_due_ns = at_ns;
+    }
+}
+
 void jm_poller_start(struct jm_poller *poller, struct jm_meter *card, int64_t interval_ns,
                      struct jm_sink sink) {
     *poller = (struct jm_poller){.card = card, .sink = sink, .finding = jm_find_fragility(card)};
@@ -259,7 +270,7 @@ void jm_poller_start(struct jm_poller *poller, struct jm_meter *card, int64_t in
 static int64_t next_due_ns(const struct jm_poller *poller, int64_t now_ns, int64_t gap_ns) {
     const int64_t late_ns = counter_is_source(poller, now_ns, gap_ns) ? EARLY_NS : 0;
     const int64_t side_ns = jm_min_ns(jm_min_ns(poller->power_due_ns, poller->ring_due_ns) + late_ns,
-                                      poller->health_due_ns + 2 * EARLY_NS);
+                                      poller->health_due_ns + 2 * health_slack_ns(poller));
     return jm_min_ns(jm_min_ns(poller->counter_due_ns, poller->anchor_due_ns), side_ns);
 }
 

@@ -28,6 +28,7 @@ struct jm_poller {
     struct jm_sleep_watch sleep;
     int64_t started_ns;
     int64_t counter_due_ns, power_due_ns, ring_due_ns, health_due_ns, anchor_due_ns;
+    int64_t health_aim_ns; /* the latest that was asked for, or 0 */
     int64_t counter_answered_ns, power_answered_ns;
     int64_t ring_newest_ns, unix_offset_ns;
     int64_t anchor_ns;  /* of the latest one passed on, whoever read it */
@@ -46,6 +47,9 @@ void jm_poller_start(struct jm_poller *poller, struct jm_meter *card, int64_t in
 
 /* A shorter one starts with a read at once, which parts the time before from the time after. */
 void jm_poller_set_interval(struct jm_poller *poller, int64_t interval_ns);
+
+/* The next reading of health comes at that instant. An aim that it has had already changes nothing. */
+void jm_poller_aim_health(struct jm_poller *poller, int64_t at_ns);
 
 /* Makes the reads that are due, and returns when the next are. wanted_ns is 0, or the instant up to which
  * someone is waiting for final figures. */

@@ -87,8 +87,9 @@ void jm_sampler_await_orders(struct jm_sampler *sampler, struct jm_orders *order
     jm_lock(&sampler->orders);
     while (sampler->order_count == orders->count && jm_wait_until(&sampler->orders, until_ns)) {
     }
-    *orders = (struct jm_orders){sampler->order_count, sampler->hurried_by > 0 ? sampler->wanted_ns : 0,
-                                 sampler->is_stopping, sampler->ordered_interval_ns};
+    *orders =
+        (struct jm_orders){sampler->order_count, sampler->hurried_by > 0 ? sampler->wanted_ns : 0,
+                           sampler->is_stopping, sampler->ordered_interval_ns, sampler->ordered_health_ns};
     jm_unlock(&sampler->orders);
 }
 
@@ -175,6 +176,13 @@ void jm_sampler_relax(struct jm_sampler *sampler) {
 void jm_sampler_set_interval(struct jm_sampler *sampler, int64_t interval_ns) {
     jm_lock(&sampler->orders);
     sampler->ordered_interval_ns = interval_ns;
+    jm_unlock(&sampler->orders);
+    give_orders(sampler, 0, 0, false);
+}
+
+void jm_sampler_aim_health(struct jm_sampler *sampler, int64_t at_ns) {
+    jm_lock(&sampler->orders);
+    sampler->ordered_health_ns = at_ns;
     jm_unlock(&sampler->orders);
     give_orders(sampler, 0, 0, false);
 }

@@ -48,6 +48,10 @@ void jm_sampler_relax(struct jm_sampler *sampler);
 /* Changes how often the cards are read. */
 void jm_sampler_set_interval(struct jm_sampler *sampler, int64_t interval_ns);
 
+/* Has the cards' clocks, throttling and temperatures read at that instant, and at the usual pace from then
+ * on. */
+void jm_sampler_aim_health(struct jm_sampler *sampler, int64_t at_ns);
+
 /* Whether a fragile card that still answers has yet to get its closing anchor. */
 bool jm_sampler_owes_anchor(struct jm_sampler *sampler, int64_t wanted_ns);
 

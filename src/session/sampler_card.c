@@ -51,6 +51,7 @@ static void *watch_card(void *argument) {
         if (orders.interval_ns != 0) {
             jm_poller_set_interval(&poller, orders.interval_ns);
         }
+        jm_poller_aim_health(&poller, orders.health_ns);
         const int64_t due_ns = jm_poller_step(&poller, orders.wanted_ns);
         publish(thread, &poller);
         jm_sampler_await_orders(sampler, &orders, due_ns);

@@ -35,7 +35,7 @@ struct jm_sampler {
     struct jm_monitor orders;
     uint64_t order_count;
     int hurried_by;
-    int64_t wanted_ns, ordered_interval_ns;
+    int64_t wanted_ns, ordered_interval_ns, ordered_health_ns;
     bool is_stopping;
 
     struct jm_monitor coarse_lock;
@@ -55,6 +55,7 @@ struct jm_orders {
     int64_t wanted_ns; /* 0: no hurry */
     bool is_stopping;
     int64_t interval_ns; /* 0: as at the start */
+    int64_t health_ns;   /* the latest aim for a reading of health, or 0 */
 };
 
 /* Waits until the instant, or for new orders. */
