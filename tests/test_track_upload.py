@@ -12,6 +12,7 @@ from email.utils import formatdate
 import pytest
 
 from harness import JOULEMARK, assert_refused, joulemark, on_terminal, summary_of
+from server_rig import serving
 from tracking import KEY, LINK, Server, runs_of, silent_url, track
 
 
@@ -220,3 +221,35 @@ def test_a_run_that_the_server_will_not_take_blocks_no_other(no_meters, server, 
     server.interfere = lambda run: None
     assert send(no_meters, server).returncode == 0
     assert server.names == ["bad", "good"]
+
+
+def test_runs_for_a_former_address_are_named_and_move_only_when_asked(no_meters, server):
+    with Server(up=False) as former, Server(up=False) as unrelated:
+        track(no_meters, "private", env=unrelated.env)
+        track(no_meters, "a", env=former.env)
+    cure = f"joulemark runs --send --instead-of {former.url}\n"
+    assert cure in login(no_meters, server.url).stderr
+    listed = joulemark(no_meters, "runs")
+    assert listed.returncode == 0 and cure in listed.stderr and "tries again" not in listed.stderr
+    done = joulemark(no_meters, "runs", "--send")
+    assert done.returncode == 1 and cure in done.stderr and server.names == []
+    done = joulemark(no_meters, "runs", "--send", "--instead-of", former.url + "/")
+    assert "sent 1 run" in done.stderr and f"the server at {unrelated.url};" in done.stderr
+    assert server.names == ["a"]
+    assert_refused(joulemark(no_meters, "runs", "--send", "--instead-of", former.url), 1, "no run waits")
+    assert_refused(joulemark(no_meters, "runs", "--instead-of", unrelated.url), 2, "--send")
+    assert_refused(joulemark(no_meters, "runs", "--send", "--instead-of", "nowhere"), 2, "address")
+    assert joulemark(no_meters, "runs", "--send", "--instead-of", unrelated.url).returncode == 0
+
+
+def test_https_to_a_plain_server_names_the_cure(no_meters, tmp_path):
+    with serving(tmp_path / "server") as plain:
+        assert "http:// only" in login(no_meters, plain.url.replace("http", "https")).stderr
+
+
+@pytest.mark.parametrize("key", ["jm_wrong", ""])
+def test_a_refused_key_gets_its_advice_once(no_meters, tmp_path, key):
+    with serving(tmp_path / "server") as real:
+        done = track(no_meters, "a", env={"JOULEMARK_URL": real.url, "JOULEMARK_API_KEY": key})
+    assert "HTTP 401" in done.stderr and done.stderr.count("joulemark login") == 1
+    assert "keys add" not in done.stderr

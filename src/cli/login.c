@@ -59,8 +59,10 @@ static bool read_key(struct jm_login *login) {
 static void send_backlog(const struct jm_login *login) {
     struct jm_store *store = NULL;
     struct jm_delivery delivery = {0};
+    char others[JM_OUTBOX_SENTENCE_SIZE] = "";
     if (jm_store_open(NULL, JM_STORE_READ, &store) == JM_OK) {
         jm_outbox_send(store, login, JM_IN_PASSING, &delivery);
+        jm_outbox_describe_others(store, login->url, others, sizeof others);
     }
     jm_store_close(store);
     if (delivery.sent > 0) {
@@ -68,6 +70,9 @@ static void send_backlog(const struct jm_login *login) {
     }
     if (delivery.problem[0] != '\0') {
         cli_say("warning: %s", delivery.problem);
+    }
+    if (others[0] != '\0') {
+        cli_say("warning: %s", others);
     }
 }
 

@@ -62,7 +62,14 @@ static bool export_csv(const struct runs_source *source, const struct cli_outfil
     return is_written;
 }
 
-static bool send_outbox(struct jm_store *store) {
+static bool tell_of_others(struct jm_store *store, const char *url) {
+    char others[JM_OUTBOX_SENTENCE_SIZE] = "";
+    return store == NULL || (cli_check(jm_outbox_describe_others(store, url, others, sizeof others)) &&
+                             (others[0] == '\0' || cli_refuse("%s", others)));
+}
+
+/* former.url is "" unless its runs go to the present server too. */
+static bool send_outbox(struct jm_store *store, const struct jm_login *former) {
     struct jm_login login;
     struct jm_delivery delivery = {0};
     if (!cli_check(jm_login_find(&login))) {
@@ -72,30 +79,53 @@ static bool send_outbox(struct jm_store *store) {
         return cli_refuse("--send: there is no server; run joulemark login URL, or set JOULEMARK_URL");
     }
     if (store != NULL) {
+        if (former->url[0] != '\0' && !cli_check(jm_outbox_readdress(store, former->url, login.url))) {
+            return false;
+        }
         jm_outbox_send(store, &login, JM_ON_REQUEST, &delivery);
     }
     if (delivery.sent > 0 || delivery.problem[0] == '\0') {
         cli_say("sent %zu run%s to %s", delivery.sent, delivery.sent == 1 ? "" : "s", login.url);
     }
-    return delivery.problem[0] == '\0' || cli_refuse("%s", delivery.problem);
+    const bool is_sent = delivery.problem[0] == '\0' || cli_refuse("%s", delivery.problem);
+    return tell_of_others(store, login.url) && is_sent;
 }
 
-static bool show_table(struct runs_source source) {
+/* A damaged login counts as none here: it must not keep the table from being read. */
+static bool tell_of_unsent(struct jm_store *store) {
+    struct jm_login login;
+    const char *url = jm_login_find(&login) == JM_OK ? login.url : "";
     size_t unsent = 0;
-    if (source.count == 0) {
-        cli_say("no run has been tracked%s yet; add --track PROJECT to one",
-                source.query.project != NULL ? " in that project" : "");
-        return true;
-    }
-    source.query.latest = source.query.latest > 0 ? source.query.latest : USUAL_TABLE_ROWS;
-    if (!runs_print_table(&source) || !cli_check(jm_outbox_count(source.store, NULL, NULL, &unsent))) {
+    if (!cli_check(jm_outbox_count(store, url, NULL, &unsent))) {
         return false;
     }
     if (unsent > 0) {
         cli_say("%zu run%s not reached the server; joulemark runs --send tries again", unsent,
                 unsent == 1 ? " has" : "s have");
     }
+    tell_of_others(store, url);
     return true;
+}
+
+static bool show_table(struct runs_source source) {
+    if (source.count == 0) {
+        cli_say("no run has been tracked%s yet; add --track PROJECT to one",
+                source.query.project != NULL ? " in that project" : "");
+        return true;
+    }
+    source.query.latest = source.query.latest > 0 ? source.query.latest : USUAL_TABLE_ROWS;
+    return runs_print_table(&source) && tell_of_unsent(source.store);
+}
+
+static bool read_former_address(const struct cli_args *args, struct jm_login *former) {
+    if (!cli_has(args, "instead-of")) {
+        return true;
+    }
+    if (!cli_has(args, "send")) {
+        return cli_refuse("--instead-of goes with --send");
+    }
+    return jm_login_set_url(former, cli_value(args, "instead-of")) == JM_OK ||
+           cli_refuse("--instead-of: %s", jm_last_error());
 }
 
 static bool prepare_files(const struct cli_args *args, struct cli_outfile *csv,
@@ -115,7 +145,9 @@ static bool prepare_files(const struct cli_args *args, struct cli_outfile *csv,
 static int run(const struct cli_args *args) {
     struct runs_source source = {.query = {.project = args->operands[0]}};
     struct cli_outfile csv = {0}, codecarbon = {0};
-    if (!cli_positive_count(args, "last", &source.query.latest) || !prepare_files(args, &csv, &codecarbon)) {
+    struct jm_login former = {0};
+    if (!cli_positive_count(args, "last", &source.query.latest) || !prepare_files(args, &csv, &codecarbon) ||
+        !read_former_address(args, &former)) {
         return CLI_EXIT_USAGE;
     }
     const jm_status opened = jm_store_open(NULL, JM_STORE_READ, &source.store);
@@ -123,7 +155,7 @@ static int run(const struct cli_args *args) {
         opened == JM_NOT_FOUND ||
         (cli_check(opened) && cli_check(jm_store_count(source.store, &source.query, &source.count)));
     if (is_done && cli_has(args, "send")) {
-        is_done = send_outbox(source.store);
+        is_done = send_outbox(source.store, &former);
     } else if (is_done && cli_has(args, "json")) {
         is_done = print_json(source);
     } else if (is_done && (csv.flag != NULL || codecarbon.flag != NULL)) {
@@ -144,6 +176,7 @@ static const struct cli_flag flags[] = {
     {"csv", "FILE", "Write one row for each run", NULL},
     {"codecarbon", "FILE", "Add the runs to CodeCarbon's emissions.csv, or start one", NULL},
     {"send", NULL, "Send the runs that have not reached the server yet", NULL},
+    {"instead-of", "URL", "With --send: also those that wait for this wrong or former address", NULL},
     {0},
 };
 

@@ -90,9 +90,7 @@ void access_refuse(struct evhttp_request *request, enum proof proof, bool is_pag
         assets_send_sign_in(request, HTTP_UNAUTHORIZED,
                             proof == PROOF_WRONG_KEY ? "That key is unknown, or was revoked." : "");
     } else if (proof == PROOF_WRONG_KEY) {
-        http_refuse(
-            request, HTTP_UNAUTHORIZED,
-            "the key is unknown or was revoked: get a new one, and store it with joulemark login URL");
+        http_refuse(request, HTTP_UNAUTHORIZED, "the key is unknown or was revoked");
     } else {
         http_refuse(request, HTTP_UNAUTHORIZED,
                     "this needs a key, as Authorization: Bearer KEY; make one on the server with: "

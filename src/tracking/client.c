@@ -95,6 +95,17 @@ static bool start(struct jm_client *client, const struct jm_curl *curl) {
     ((answer)->outcome = (verdict), jm_format_text((answer)->reason, sizeof(answer)->reason, __VA_ARGS__),   \
      (void)jm_make_printable((answer)->reason))
 
+static const char *cure_for(int code) {
+    switch (code) {
+    case JM_CURL_PEER_FAILED_VERIFICATION:
+        return "; if your team has its own certificate authority, name its file in SSL_CERT_FILE";
+    case JM_CURL_SSL_CONNECT_ERROR:
+        return "; without a proxy in front, joulemark serve speaks http:// only";
+    default:
+        return "";
+    }
+}
+
 /* False, with the answer concluded, if no reply came. A NULL body makes it a GET. */
 static bool exchange(struct jm_client *client, const char *route, const char *body, struct reply *reply,
                      struct jm_answer *answer) {
@@ -123,9 +134,7 @@ static bool exchange(struct jm_client *client, const char *route, const char *bo
         return true;
     }
     conclude(answer, JM_FAILED, "%s%s", reply->error[0] != '\0' ? reply->error : curl->easy_strerror(code),
-             code == JM_CURL_PEER_FAILED_VERIFICATION
-                 ? "; if your team has its own certificate authority, name its file in SSL_CERT_FILE"
-                 : "");
+             cure_for(code));
     return false;
 }
 
@@ -134,11 +143,16 @@ static void judge_refusal(const struct jm_client *client, const struct reply *re
     const long status = reply->status;
     char said[300];
     jm_format_text(said, sizeof said, "HTTP %ld%s%s", status, *sentence != '\0' ? ", " : "", sentence);
-    if (status == 401 || status == 403) {
-        conclude(answer, JM_WRONG_KEY, "%s (%s); run joulemark login with a valid key",
-                 client->login->key[0] != '\0' ? "it does not accept the key"
-                                               : "it needs a key, and none is stored for this address",
-                 said);
+    if (status == 401 && client->login->key[0] == '\0') {
+        conclude(
+            answer, JM_WRONG_KEY,
+            "it needs a key, and none is stored for this address (HTTP 401); give one to joulemark login, "
+            "or in JOULEMARK_API_KEY");
+    } else if (status == 401 || status == 403) {
+        conclude(
+            answer, JM_WRONG_KEY,
+            "it does not accept the key (%s); give a valid one to joulemark login, or in JOULEMARK_API_KEY",
+            said);
     } else if (status == 429) {
         answer->wait_s = fmin(fmax(reply->wait_s, SHORTEST_WAIT_S), LONGEST_WAIT_S);
         conclude(answer, JM_TOO_SOON, "it asks for a pause (%s)", said);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/clock.h"
@@ -169,4 +170,30 @@ jm_status jm_outbox_count(struct jm_store *store, const char *url, const char *i
     *count = status == JM_OK ? (size_t)sqlite3_column_int64(row, 0) : 0;
     sqlite3_finalize(row);
     return status;
+}
+
+jm_status jm_outbox_describe_others(struct jm_store *store, const char *url, char *sentence, size_t size) {
+    sqlite3_stmt *row = NULL;
+    *sentence = '\0';
+    const jm_status status = jm_sql_row(
+        store, &row, "SELECT url, count(*) FROM outbox WHERE url != ? GROUP BY url ORDER BY max(run) DESC",
+        "t", url);
+    if (status == JM_OK) {
+        const char *other = (const char *)sqlite3_column_text(row, 0);
+        const long long count = sqlite3_column_int64(row, 1);
+        jm_format_text(
+            sentence, size,
+            "%lld run%s not reached the server at %s; log in there, or if that address was wrong or has "
+            "changed, log in to the right one and run: joulemark runs --send --instead-of %s",
+            count, count == 1 ? " has" : "s have", other, other);
+    }
+    sqlite3_finalize(row);
+    return status == JM_NOT_FOUND ? JM_OK : status;
+}
+
+jm_status jm_outbox_readdress(struct jm_store *store, const char *from, const char *to) {
+    const jm_status status = jm_sql_run(store, "UPDATE outbox SET url = ? WHERE url = ?", "tt", to, from);
+    return status != JM_OK || sqlite3_changes(store->database) > 0
+               ? status
+               : jm_fail(JM_NOT_FOUND, "no run waits for %s; joulemark runs says what waits", from);
 }
