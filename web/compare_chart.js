@@ -64,11 +64,14 @@ export function picture(blocks) {
       blocks.filter((it) => curveOf(it) === curve).flatMap((it) => medianPoints(it, series, perUnit)),
     ),
   );
-  const isEstimated = blocks.some((block) => block.commands.some((side) => side.estimated));
+  const sides = blocks.flatMap((block) => block.commands);
+  const estimates = sides.filter((side) => side.estimated).length;
+  const energy = estimates === sides.length ? "Estimated energy" : "Energy";
+  const caveat = estimates > 0 && estimates < sides.length ? ", partly estimated" : "";
   return drawChart({
     description: "Energy against time, for every run and for each setting's medians",
     x: { title: `Time${per}`, kind: "time" },
-    y: { title: `${isEstimated ? "Estimated energy" : "Energy"}${per}`, kind: "energy" },
+    y: { title: `${energy}${per}${caveat}`, kind: "energy" },
     points: [
       ...blocks.flatMap((it) => [0, 1].flatMap((series) => runPoints(it, series, perUnit))),
       ...curves.flat(),

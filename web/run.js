@@ -32,8 +32,10 @@ const ATTRIBUTIONS = new Map([
 /** @param {Run} run */
 function overview(run) {
   const rough = { estimated: isEstimate(run) };
-  const wattHours = run.energy_j == null ? "not measured" : figure("wattHours", run.energy_j / 3600, rough);
+  const absence = run.summary && !run.meters ? "counted in the runs of the jobs" : "not measured";
+  const wattHours = run.energy_j == null ? absence : figure("wattHours", run.energy_j / 3600, rough);
   const [energy, margin] = energyAndMargin(run.energy_j, run.energy_err_j, rough.estimated);
+  const needs = (/** @type {string} */ flag) => run.energy_j != null && `needs ${flag}`;
   return tiles([
     ["Energy", energy, [margin, wattHours].filter(Boolean).join(" · ")],
     ["Time", figure("time", run.duration_s)],
@@ -42,8 +44,8 @@ function overview(run) {
       figure("power", run.avg_w, rough),
       run.peak_w != null && `peak ${figure("power", run.peak_w, rough)}`,
     ],
-    ["CO₂", figure("mass", run.co2_g, rough), run.co2_g == null && "needs --country"],
-    ["Cost", figure("plain", run.cost, rough), run.cost == null && "needs --price-per-kwh"],
+    ["CO₂", figure("mass", run.co2_g, rough), run.co2_g == null && needs("--country")],
+    ["Cost", figure("plain", run.cost, rough), run.cost == null && needs("--price-per-kwh")],
   ]);
 }
 

@@ -8,10 +8,10 @@
 #include "report/fields.h"
 #include "report/summary.h"
 #include "session/carbon.h"
+#include "tracking/run.h"
 
 #define JOULES_PER_KWH 3.6e6
 
-/* A dot leads into an object, and is an underscore in the header. */
 static const char *const COLUMNS[] = {"id",
                                       "project",
                                       "name",
@@ -43,7 +43,8 @@ static const char *const COLUMNS[] = {"id",
                                       "cluster.rank",
                                       "cluster.ranks",
                                       "owner",
-                                      "warning_codes"};
+                                      "warning_codes",
+                                      NULL};
 
 static void write_time(FILE *out, const struct tm *time, const char *zone) {
     char text[32] = "";
@@ -53,14 +54,18 @@ static void write_time(FILE *out, const struct tm *time, const char *zone) {
     fprintf(out, "%s%s", text, zone);
 }
 
-void runs_csv_header(FILE *out) {
-    for (size_t i = 0; i < JM_COUNT_OF(COLUMNS); i++) {
-        for (const char *at = COLUMNS[i]; *at != '\0'; at++) {
+void runs_csv_titles(FILE *out, const char *const *columns) {
+    for (; *columns != NULL; columns++) {
+        for (const char *at = *columns; *at != '\0'; at++) {
             fputc(*at == '.' ? '_' : *at, out);
         }
-        fputc(',', out);
+        fputs(columns[1] != NULL ? "," : "", out);
     }
-    fputs("started_utc\n", out);
+}
+
+void runs_csv_header(FILE *out) {
+    runs_csv_titles(out, COLUMNS);
+    fputs(",started_utc\n", out);
 }
 
 /* An uploaded list may hold anything, and must stay one cell. */
@@ -74,14 +79,19 @@ static void write_words(FILE *out, const json_t *words) {
     csv_write_text(out, text);
 }
 
-void runs_csv_row(FILE *out, const json_t *run) {
-    for (size_t i = 0; i < JM_COUNT_OF(COLUMNS); i++) {
-        const size_t length = strcspn(COLUMNS[i], ".");
-        const json_t *value = json_object_getn(run, COLUMNS[i], length);
-        value = COLUMNS[i][length] == '.' ? json_object_get(value, COLUMNS[i] + length + 1) : value;
+void runs_csv_cells(FILE *out, const char *const *columns, const json_t *row) {
+    for (; *columns != NULL; columns++) {
+        const size_t length = strcspn(*columns, ".");
+        const json_t *value = json_object_getn(row, *columns, length);
+        value = (*columns)[length] == '.' ? json_object_get(value, *columns + length + 1) : value;
         (json_is_array(value) ? write_words : csv_write_value)(out, value);
-        fputc(',', out);
+        fputs(columns[1] != NULL ? "," : "", out);
     }
+}
+
+void runs_csv_row(FILE *out, const json_t *run) {
+    runs_csv_cells(out, COLUMNS, run);
+    fputc(',', out);
     const time_t started = (time_t)report_number(run, "started_at");
     write_time(out, gmtime_r(&started, &(struct tm){0}), "Z\n");
 }
@@ -116,7 +126,8 @@ struct parts {
     char gpu_models[512]; /* "2 x NVIDIA H100" */
 };
 
-static struct parts parts_of(const json_t *meters) {
+static struct parts parts_of(const json_t *run) {
+    json_t *meters = jm_run_meters(run);
     struct parts parts = {.ram_j = NAN};
     for (size_t i = 0, alike = 1; i < json_array_size(meters); i++) {
         const json_t *meter = json_array_get(meters, i);
@@ -137,6 +148,7 @@ static struct parts parts_of(const json_t *meters) {
             alike = 1;
         }
     }
+    json_decref(meters);
     return parts;
 }
 
@@ -167,7 +179,7 @@ static void add_machine(FILE *out, const json_t *run, const struct parts *parts)
 }
 
 void runs_codecarbon_row(FILE *out, const json_t *run) {
-    const struct parts parts = parts_of(json_object_get(run, "meters"));
+    const struct parts parts = parts_of(run);
     const double duration_s = report_number(run, "duration_s"), co2_kg = report_number(run, "co2_g") / 1000;
     const double pue = isnan(report_number(run, "pue")) ? 1 : report_number(run, "pue");
     const double joules[] = {report_number(run, "cpu_energy_j") - (isnan(parts.ram_j) ? 0 : parts.ram_j),

@@ -42,6 +42,7 @@ static void set_notes(struct line *line, const json_t *run) {
     add_note(line, report_text_is(run, "source", "mixed"), "partly estimated");
     add_note(line, report_is_true(run, "partial"), "partial");
     add_note(line, jm_run_is_shared(run), "shared");
+    add_note(line, jm_run_is_phases_only(run), "phases only");
     snprintf(note, sizeof note, "coverage %.0f%%", floor(100 * coverage));
     add_note(line, coverage < LOW_COVERAGE, note);
     snprintf(note, sizeof note, "rank %g/%g", report_number(cluster, "rank"),

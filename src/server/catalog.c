@@ -12,6 +12,7 @@
 #define MOST_BYTES_AT_ONCE ((size_t)8 << 20)
 /* Up to so many matching names, the runs of each are looked up. With more, the latest runs are sifted. */
 #define FEW_NAMES "200"
+#define SHORTEST_ID "8"
 
 #define RUNS_FROM(index, condition)                                                                          \
     "SELECT (SELECT result FROM documents WHERE run = id) FROM (SELECT id, started_at FROM runs INDEXED "    \
@@ -39,10 +40,26 @@ jm_status catalog_project(const struct call *call, int64_t *project) {
                          name);
 }
 
+/* joulemark runs shows only the start of an id. */
+static jm_status get_by_start(const struct call *call, json_t **run) {
+    sqlite3_stmt *row = NULL;
+    char id[JM_RUN_ID_SIZE];
+    const jm_status status =
+        jm_sql_row(call->store, &row,
+                   "SELECT min(uid) FROM runs WHERE uid >= ?1 AND uid < ?1 || 'g' AND owner = ?2"
+                   " AND length(?1) >= " SHORTEST_ID " GROUP BY owner HAVING count(*) = 1",
+                   "tt", call->run_id, call->owner);
+    if (status != JM_OK) {
+        return status;
+    }
+    jm_copy_text(id, sizeof id, (const char *)sqlite3_column_text(row, 0));
+    sqlite3_finalize(row);
+    return jm_store_get(call->store, call->owner, id, run);
+}
+
 jm_status catalog_run(const struct call *call, json_t **run) {
     *run = NULL;
-    const jm_status status =
-        call->store == NULL ? JM_NOT_FOUND : jm_store_get(call->store, call->owner, call->run_id, run);
+    const jm_status status = call->store == NULL ? JM_NOT_FOUND : get_by_start(call, run);
     return status != JM_NOT_FOUND
                ? status
                : jm_fail(status, "you have no such run; if it was uploaded, sign in with its owner's key");

@@ -9,7 +9,6 @@
 /* The store is unlocked between these, so that an export holds no upload up. */
 enum { RUNS_AT_ONCE = 500 };
 
-/* "a.b" is the field b of the object a. */
 static const char *const PHASE_COLUMNS[] = {"phase",
                                             "count",
                                             "total_energy_j",
@@ -36,39 +35,6 @@ static jm_status begin_csv(struct call *call, const char *stem, const char *endi
         fputs("\xEF\xBB\xBF", call->file.stream);
     }
     return status;
-}
-
-static void write_titles(FILE *out, const char *const *columns) {
-    for (; *columns != NULL; columns++) {
-        for (const char *at = *columns; *at != '\0'; at++) {
-            fputc(*at == '.' ? '_' : *at, out);
-        }
-        fputs(columns[1] != NULL ? "," : "\n", out);
-    }
-}
-
-/* An uploaded list could hold anything, and csv_write_value() takes lists of plain words only. */
-static void write_cell(FILE *out, const json_t *value) {
-    char words[1024] = "";
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        const size_t length = strlen(words);
-        jm_format_text(words + length, sizeof words - length, "%s%s", i > 0 ? " " : "",
-                       report_text_of(json_array_get(value, i)));
-    }
-    if (json_is_array(value)) {
-        csv_write_text(out, words);
-    } else {
-        csv_write_value(out, value);
-    }
-}
-
-static void write_row(FILE *out, const char *const *columns, const json_t *row) {
-    for (; *columns != NULL; columns++) {
-        const size_t length = strcspn(*columns, ".");
-        const json_t *value = json_object_getn(row, *columns, length);
-        write_cell(out, (*columns)[length] == '.' ? json_object_get(value, *columns + length + 1) : value);
-        fputs(columns[1] != NULL ? "," : "\n", out);
-    }
 }
 
 jm_status answer_runs_csv(struct call *call) {
@@ -107,20 +73,24 @@ static jm_status export_part(struct call *call, const char *ending,
 static void write_phases(FILE *out, const json_t *run) {
     const char *name = NULL;
     json_t *phase = NULL;
-    write_titles(out, PHASE_COLUMNS);
+    runs_csv_titles(out, PHASE_COLUMNS);
+    fputc('\n', out);
     json_object_foreach(json_object_get(run, "summary"), name, phase) {
         csv_write_text(out, name);
         fputc(',', out);
-        write_row(out, PHASE_COLUMNS + 1, phase);
+        runs_csv_cells(out, PHASE_COLUMNS + 1, phase);
+        fputc('\n', out);
     }
 }
 
 static void write_steps(FILE *out, const json_t *run) {
     const json_t *rows = json_object_get(json_object_get(run, "steps"), "rows");
-    write_titles(out, STEP_COLUMNS);
+    runs_csv_titles(out, STEP_COLUMNS);
+    fputc('\n', out);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_object_set(json_array_get(rows, i), "source", json_object_get(run, "source"));
-        write_row(out, STEP_COLUMNS, json_array_get(rows, i));
+        runs_csv_cells(out, STEP_COLUMNS, json_array_get(rows, i));
+        fputc('\n', out);
     }
 }
 

@@ -11,7 +11,7 @@ enum { HTTP_CREATED = 201, MOST_LISTED = 1000, USUAL_RUNS = 200, MOST_DAYS = 366
 /* A sum that no run has added to is unknown, not 0. */
 #define TOTALS                                                                                               \
     "runs, estimated_runs, partial_runs, low_coverage_runs, shared_runs, co2_runs, cost_runs, first_at,"     \
-    "last_at, duration_s, iif(energy_j = 0 AND partial_runs > 0, NULL, energy_j) AS energy_j,"               \
+    "last_at, duration_s, nullif(energy_j, 0) AS energy_j,"                                                  \
     "iif(co2_runs > 0, co2_g, NULL) AS co2_g, iif(cost_runs > 0, cost, NULL) AS cost"
 
 static json_t *value_at(sqlite3_stmt *row, int column) {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "report/comparison.h"
 #include "report/fields.h"
+#include "tracking/run.h"
 
 #define LEAST_COVERAGE 0.95
 
@@ -21,7 +22,9 @@ struct mismatch {
 
 static struct report_line models_of(const json_t *run) {
     const char *cpu = report_text(json_object_get(run, "hardware"), "cpu_model");
-    const struct report_line devices = report_hardware(json_object_get(run, "meters"));
+    json_t *meters = jm_run_meters(run);
+    const struct report_line devices = report_hardware(meters);
+    json_decref(meters);
     struct report_line line;
     jm_format_text(line.text, sizeof line.text, "%s%s%s", devices.text,
                    devices.text[0] != '\0' && cpu[0] != '\0' ? " with " : "", cpu);

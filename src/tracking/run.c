@@ -152,3 +152,24 @@ bool jm_run_is_shared(const json_t *run) {
     }
     return false;
 }
+
+bool jm_run_is_phases_only(const json_t *run) {
+    return !json_is_number(json_object_get(run, "energy_j")) && json_object_get(run, "meters") == NULL &&
+           report_text_is(run, "name", "phases");
+}
+
+json_t *jm_run_meters(const json_t *run) {
+    if (json_object_get(run, "meters") != NULL) {
+        return json_incref(json_object_get(run, "meters"));
+    }
+    json_t *meters = json_array(), *energy_j = NULL;
+    const char *name = NULL;
+    json_object_foreach(json_object_get(run, "devices"), name, energy_j) {
+        const char *kind = jm_starts_with(name, "GPU ")   ? "gpu"
+                           : jm_starts_with(name, "DRAM") ? "dram"
+                                                          : "cpu";
+        json_array_append_new(meters,
+                              json_pack("{ss ss sO}", "name", name, "kind", kind, "energy_j", energy_j));
+    }
+    return meters;
+}

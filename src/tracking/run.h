@@ -29,4 +29,10 @@ jm_status jm_run_check(const json_t *run);
 /* Whether its warnings say that another run may hold the same joules. */
 bool jm_run_is_shared(const json_t *run);
 
+/* Whether it is an agent's summary of phases, which has no energy by design: the jobs have those joules. */
+bool jm_run_is_phases_only(const json_t *run);
+
+/* Its meters. A job has only "devices", whose name, kind and energy_j then stand in. A new reference. */
+json_t *jm_run_meters(const json_t *run);
+
 #endif

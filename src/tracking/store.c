@@ -134,7 +134,8 @@ static jm_status add_row(struct jm_store *store, const char *owner, const json_t
         report_number(run, "duration_s"), energy_j, report_number(run, "energy_err_j"),
         report_number(run, "co2_g"), report_number(run, "cost"), report_number(run, "coverage"),
         report_number(run, "limit_pct"), report_number(run, "locked_mhz"),
-        (int64_t)(report_is_true(run, "partial") || isnan(energy_j)), (int64_t)jm_run_is_shared(run));
+        (int64_t)(report_is_true(run, "partial") || (isnan(energy_j) && !jm_run_is_phases_only(run))),
+        (int64_t)jm_run_is_shared(run));
 }
 
 static jm_status add_once(struct jm_store *store, const char *owner, const json_t *run,
