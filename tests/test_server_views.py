@@ -238,3 +238,52 @@ def test_using_only_the_latest_runs_is_said(server):
     assert comparison["blocks"][0]["commands"][1]["energy_j"]["min"] > 70
     assert "latest 50 runs" in comparison["markdown"]
     assert "55 of the 56" in comparison["warnings"][0]
+
+
+def test_a_side_whose_runs_all_failed_gets_no_word_on_time(server):
+    server.upload(make_runs("base", 100) + make_runs("hst", 1, exit_code=1))
+    assert "as one of them has no finished run**" in compare(server)["markdown"]
+
+
+@pytest.mark.parametrize(("card", "devices"), [("NVIDIA H100", "NVIDIA H100"), ("NVIDIA A100", "")])
+def test_devices_are_named_only_if_both_sides_had_them(server, card, devices):
+    server.upload(make_runs("base", 100) + make_runs("hst", 80, card=card))
+    comparison = compare(server)
+    assert comparison["devices"] == devices
+    assert ("Devices: " in comparison["markdown"]) == bool(devices)
+
+
+def test_the_start_of_an_id_finds_its_run_unless_it_could_be_another(server):
+    ids = ["a" * 8 + "0" * 24, "a" * 8 + "1" * 24, "b" * 32]
+    server.upload([make_run(id=it) for it in ids])
+    assert server.get("runs/" + "b" * 8)["id"] == ids[2]
+    assert server.get("runs/" + ids[1][:9])["id"] == ids[1]
+    assert [server.ask(f"/api/v1/runs/{it}").status for it in ("a" * 8, "b" * 7)] == [404, 404]
+    assert server.ask("/api/v1/runs/" + "b" * 8, key=server.add_key("bob")).status == 404
+
+
+def test_the_phases_of_an_agent_are_no_gap_in_the_total(server):
+    run = {key: make_run()[key] for key in ("schema", "id", "project", "source", "started_at", "duration_s")}
+    summary = {"update": {"count": 1, "total_energy_j": 5, "total_duration_s": 1}}
+    server.upload([{**run, "name": "phases", "energy_j": None, "summary": summary}])
+    project = server.get("project", project="p")
+    assert (project["energy_j"], project["partial_runs"]) == (None, 0)
+    assert "phases only" in server.command("runs").stdout
+    report = " ".join(server.command("report", "p", "--owner", "ada").stdout.split())
+    assert "in the runs of its jobs" in report and "No energy could be read" not in report
+
+
+def as_job(run):
+    return {key: value for key, value in run.items() if key != "meters"}
+
+
+def test_jobs_on_other_cards_are_different_hardware(server):
+    server.upload(map(as_job, make_runs("base", 100) + make_runs("hst", 80, card="NVIDIA A100")))
+    assert compare(server)["warning_codes"] == ["hardware_differs"]
+
+
+def test_codecarbon_tells_the_devices_of_a_job_apart(server):
+    devices = {"GPU 0 NVIDIA H100": 70, "CPU package 0": 20, "DRAM 0": 10}
+    server.upload([as_job(make_run(duration_s=1, devices=devices, gpu_energy_j=70, cpu_energy_j=30))])
+    (row,) = csv.DictReader(io.StringIO(server.command("runs", "--codecarbon", "-").stdout))
+    assert [row[key] for key in ("cpu_power", "ram_power", "gpu_model")] == ["20", "10", "1 x NVIDIA H100"]

@@ -1,5 +1,6 @@
 /* joulemark-agent: starts the parts, and stops them. */
 #include <errno.h>
+#include <math.h>
 
 #include "agent/agent.h"
 #include "base/text.h"
@@ -8,6 +9,7 @@
 #include "cli/library.h"
 #include "meters/agent_client.h"
 #include "platform/files.h"
+#include "session/carbon.h"
 
 static const struct http_limits LIMITS = {.body_bytes = 4096,
                                           .header_bytes = 8192,
@@ -106,8 +108,17 @@ static bool open_session(struct plan *plan) {
 
 static void track_job(void *context, const struct jm_job *job) {
     const struct agent *agent = context;
+    const struct jm_tariff *tariff = &agent->books.session->roster.tariff;
+    const double kwh = jm_facility_kwh(tariff, job->energy_j);
     json_t *result = jm_job_to_json(job);
-    json_object_set_new(result, "host", jm_json_text(agent->books.session->roster.host));
+    json_object_update_new(
+        result, json_pack("{so so so so so}",                                      //
+                          "host", jm_json_text(agent->books.session->roster.host), //
+                          "co2_g", jm_json_number(kwh * tariff->co2_g_per_kwh),    //
+                          "cost", jm_json_number(kwh * tariff->price_per_kwh),     //
+                          "co2_basis",
+                          jm_json_text_or_null(isnan(tariff->co2_g_per_kwh) ? NULL : tariff->co2_basis), //
+                          "pue", jm_json_number(tariff->pue)));
     agent_track(agent->tracking, result);
 }
 

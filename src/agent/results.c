@@ -142,6 +142,7 @@ void agent_track_phases(struct agent *agent) {
     }
     /* The jobs hold these joules already, so the run has none to add to its project's total. */
     agent_track(agent->tracking,
-                json_pack("{ss ss sf sf sn so}", "name", "phases", "source", source_of(summary), "started_at",
+                json_pack("{ss so ss sf sf sn so}", "name", "phases", "host",
+                          jm_json_text(session->roster.host), "source", source_of(summary), "started_at",
                           started_at, "duration_s", duration_s, "energy_j", "summary", summary));
 }

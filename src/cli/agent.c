@@ -36,7 +36,7 @@ const struct cli_command cli_agent = {
     .groups = (const struct cli_group[]){{"Where to listen", listening_flags},
                                          {"What to measure", cli_device_flags},
                                          {"", measuring_flags},
-                                         {"CO2 and cost of phases", cli_tariff_flags},
+                                         {"CO2 and cost of phases and tracked jobs", cli_tariff_flags},
                                          {"Tracking", tracking_flags},
                                          {0}},
     .examples =

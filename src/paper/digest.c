@@ -232,6 +232,7 @@ bool digest_add(void *context, json_t *run) {
     digest->duration_s += whole.duration_s;
     if (isnan(whole.energy_j)) {
         digest->empty_runs++;
+        digest->phases_only_runs += jm_run_is_phases_only(run);
     } else {
         add_parts(digest, run, whole);
     }

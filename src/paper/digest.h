@@ -45,6 +45,7 @@ struct digest {
     struct digest_part parts[2]; /* by is_estimate */
     double first_at, last_at, duration_s, least_coverage;
     double co2_runs, cost_runs, coverage_runs, low_coverage_runs, partial_runs, failed_runs, empty_runs;
+    double phases_only_runs; /* among the empty ones */
     double overlapping_runs, rank_runs;
     struct digest_groups names, phases, devices, attributions;
     struct digest_groups warnings, hosts, hardware, versions, methods, co2_bases, pues;

@@ -77,7 +77,10 @@ static void add_cautions(struct paper_document *document, const struct digest *d
         {digest->parts[1].runs, "Energy in",
          " is estimated from CPU time, in whole or part. Every figure that rests on an estimate is marked "
          "“est.”"},
-        {digest->empty_runs, "No energy could be read for", ", and none is counted."},
+        {digest->empty_runs - digest->phases_only_runs, "No energy could be read for",
+         ", and none is counted."},
+        {digest->phases_only_runs, "The phases of",
+         " add nothing to the total: an agent counts their joules in the runs of its jobs."},
         {digest->partial_runs, "A device or a stretch went unmeasured in",
          " (partial), so the true energy is higher."},
         {digest->low_coverage_runs, "Coverage is under 95% in",

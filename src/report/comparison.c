@@ -76,6 +76,16 @@ struct report_line report_least_energy(const json_t *least) {
     return line;
 }
 
+struct report_line report_comparison_devices(const json_t *comparison) {
+    const json_t *codes = json_object_get(comparison, "warning_codes");
+    for (size_t i = 0; i < json_array_size(codes); i++) {
+        if (strcmp(report_text_of(json_array_get(codes, i)), "hardware_differs") == 0) {
+            return (struct report_line){""};
+        }
+    }
+    return report_hardware(json_object_get(report_first_run(comparison), "meters"));
+}
+
 /* "" without a figure. */
 static struct report_line idle_of(const json_t *comparison) {
     const double share = report_estimated_share(report_first_run(comparison));
@@ -164,7 +174,6 @@ bool report_comparison_markdown(FILE *out, const json_t *comparison) {
     const json_t *blocks = json_object_get(comparison, "blocks");
     const json_t *least = json_object_get(comparison, "least_energy");
     const json_t *warnings = json_object_get(comparison, "warnings");
-    const json_t *run = report_first_run(comparison);
     for (size_t i = 0; i < json_array_size(blocks); i++) {
         if (!write_markdown_block(out, json_array_get(blocks, i))) {
             return false;
@@ -173,7 +182,7 @@ bool report_comparison_markdown(FILE *out, const json_t *comparison) {
     for (size_t i = 0; i < json_array_size(least); i++) {
         write_markdown_line(out, "**", report_least_energy(json_array_get(least, i)).text, "**\n\n");
     }
-    write_markdown_line(out, "Devices: ", report_hardware(json_object_get(run, "meters")).text, ". ");
+    write_markdown_line(out, "Devices: ", report_comparison_devices(comparison).text, ". ");
     write_markdown_line(out, "Runs were interleaved in the order ", report_text(comparison, "order"), ". ");
     write_markdown_line(out, "", idle_of(comparison).text, " ");
     fputs(LEGEND " p is the two-sided Mann-Whitney value.\n", out);

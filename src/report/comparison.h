@@ -33,6 +33,9 @@ struct report_line report_least_energy(const json_t *least);
 /* The first run of all, or NULL. */
 const json_t *report_first_run(const json_t *comparison);
 
+/* What all the runs were measured on; "" where their hardware differs. */
+struct report_line report_comparison_devices(const json_t *comparison);
+
 /* Allocates the table's cells. */
 bool report_comparison_table(const json_t *block, struct table *table);
 

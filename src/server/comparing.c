@@ -163,8 +163,7 @@ static json_t *conclude(const struct comparing *comparing) {
         stored = report_comparison_markdown(markdown.stream, comparison);
         stored &= cli_draft_close(&markdown);
     }
-    const struct report_line devices =
-        report_hardware(json_object_get(report_first_run(comparison), "meters"));
+    const struct report_line devices = report_comparison_devices(comparison);
     stored = stored && markdown.text != NULL &&
              json_object_set_new(comparison, "markdown", jm_json_text(markdown.text)) == 0 &&
              json_object_set_new(comparison, "devices", jm_json_text(devices.text)) == 0;

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+static const double JOULES_PER_KWH = 3.6e6;
+
 static const char OWN_FIGURE[] = "given by the user";
 static const char GRID_CREDIT[] = "Ember (2026), with major processing by Our World in Data. CC BY 4.0.";
 
@@ -126,4 +128,8 @@ void jm_tariff_fill(struct jm_tariff *tariff, const struct jm_tariff *fallback) 
     if (isnan(tariff->pue)) {
         tariff->pue = fallback->pue;
     }
+}
+
+double jm_facility_kwh(const struct jm_tariff *tariff, double energy_j) {
+    return energy_j / JOULES_PER_KWH * (isnan(tariff->pue) ? 1 : tariff->pue);
 }

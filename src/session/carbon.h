@@ -23,4 +23,7 @@ jm_status jm_tariff_set(struct jm_tariff *tariff, const char *key, const char *v
 /* Gives tariff each figure that only fallback has. */
 void jm_tariff_fill(struct jm_tariff *tariff, const struct jm_tariff *fallback);
 
+/* What the data centre draws for so many joules at the devices. */
+double jm_facility_kwh(const struct jm_tariff *tariff, double energy_j);
+
 #endif

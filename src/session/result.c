@@ -1,9 +1,9 @@
 #include "session/result.h"
 
+#include "session/carbon.h"
 #include <inttypes.h>
 #include <math.h>
 
-static const double JOULES_PER_KWH = 3.6e6;
 /* A bar this much of which comes from telling phases apart no longer ranks them. */
 static const double INSEPARABLE_SHARE = 0.2;
 
@@ -222,8 +222,7 @@ double jm_result_figure(const jm_result *result, jm_figure figure) {
     const struct jm_sum *sum = &result->sum;
     const double avg_w = result->duration_s > 0 ? sum->energy_j / result->duration_s : NAN;
     const double units = result->units > 0 ? result->units : NAN;
-    const double facility_kwh =
-        sum->energy_j / JOULES_PER_KWH * (isnan(result->tariff.pue) ? 1 : result->tariff.pue);
+    const double facility_kwh = jm_facility_kwh(&result->tariff, sum->energy_j);
     const double figures[] = {
         [JM_ENERGY_J] = sum->energy_j,
         [JM_ENERGY_ERR_J] = sum->err_j,
