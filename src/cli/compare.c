@@ -1,6 +1,7 @@
 #include "cli/compare.h"
 
 #include "cli/console.h"
+#include "cli/library.h"
 #include "compare/decimal.h"
 #include "controls/caller.h"
 #include "report/fields.h"
@@ -48,8 +49,14 @@ static bool start(struct compare *compare, const struct cli_args *args) {
     if (has_settings && (compare->controls = controls_start(args->process_argv)) == NULL) {
         return false;
     }
-    return cli_runner_open(&compare->runner, args) && can_cool(compare) &&
-           (!has_settings || controls_take(compare->controls, compare->runner.measurement.status, settings));
+    struct cli_measurement *measurement = &compare->runner.measurement;
+    measurement->holds_warnings = true;
+    if (!cli_runner_open(&compare->runner, args) || !can_cool(compare) ||
+        (has_settings && !controls_take(compare->controls, measurement->status, settings))) {
+        return false;
+    }
+    cli_warn(measurement->status, NULL);
+    return true;
 }
 
 static int carry_out(struct compare *compare, const struct cli_args *args) {

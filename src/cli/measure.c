@@ -114,7 +114,9 @@ bool cli_measure_open(struct cli_measurement *measurement) {
     }
     cli_rank_amend_status(&measurement->rank, measurement->status);
     /* They tell of an estimate, and of devices that will go unmeasured. */
-    cli_warn(measurement->status, NULL);
+    if (!measurement->holds_warnings) {
+        cli_warn(measurement->status, NULL);
+    }
     return true;
 }
 

@@ -24,6 +24,7 @@ struct cli_measurement {
     char name[256];
     double units;
     bool no_estimate, names_gpus;
+    bool holds_warnings; /* the caller prints those of status, once nothing can refuse any more */
 
     jm_session *session;
     json_t *status; /* as it was announced */
