@@ -14,19 +14,33 @@ format_c() {
     files '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
 }
 
-# clang-tidy 14 carries analyser state from one compilation to the next, so each process gets one file, and
-# each file one entry in the database.
+# tidy_c BUILD [CLANG_TIDY_FLAG...]
+# Of a cross-build, only the files that the native build lacks. clang-tidy 14 carries analyser state from one
+# compilation to the next, so each process gets one file, and each file one entry in the database.
 tidy_c() {
-    mkdir -p "$build/lint"
-    "${PYTHON:-python3}" - "$build" <<'END' |
+    mkdir -p "$1/lint"
+    "${PYTHON:-python3}" - "$1" "$build" <<'END' |
 import json, sys
-entries = {entry["file"]: entry for entry in json.load(open(sys.argv[1] + "/compile_commands.json"))}
-with open(sys.argv[1] + "/lint/compile_commands.json", "w") as database:
+folder, native = sys.argv[1:]
+def entries_of(build):
+    return {entry["file"]: entry for entry in json.load(open(build + "/compile_commands.json"))}
+known = entries_of(native) if folder != native else {}
+entries = {name: entry for name, entry in entries_of(folder).items() if name not in known}
+with open(folder + "/lint/compile_commands.json", "w") as database:
     json.dump(list(entries.values()), database)
 print(*sorted(entries), sep="\n")
 END
-        xargs -d '\n' -n 1 -P "${JOBS:-2}" clang-tidy --quiet -p "$build/lint" 2>&1 |
+        xargs -d '\n' -n 1 -P "${JOBS:-2}" clang-tidy --quiet -p "$1/lint" "${@:2}" 2>&1 |
         sed '/^[0-9]* warnings\{0,1\} generated\.$/d'
+}
+
+# tidy_port SYSTEM TARGET [CLANG_TIDY_FLAG...]
+tidy_port() {
+    if [ ! -f "$build-$1/compile_commands.json" ]; then
+        echo "lint: skipped; scripts/cross.sh $1 makes the build that it needs"
+        return
+    fi
+    tidy_c "$build-$1" "--extra-arg=--target=$2" --extra-arg=--system-header-prefix=jansson "${@:3}"
 }
 
 check_shell() {
@@ -45,7 +59,10 @@ check() {
 
 command -v "$ruff" >/dev/null || echo "lint: ruff is missing; scripts/setup-conda.sh installs it" >&2
 check clang-format format_c
-check clang-tidy tidy_c
+check clang-tidy tidy_c "$build"
+check "clang-tidy for Windows" tidy_port windows x86_64-w64-mingw32
+check "clang-tidy for macOS" tidy_port macos arm64-apple-macos12 --extra-arg=-nostdlibinc \
+    "--extra-arg=-isystem${TOOLS_DIR:-}/zig/lib/zig/libc/include/any-macos-any"
 check "ruff check" "$ruff" check --quiet .
 check "ruff format" "$ruff" format --check --quiet .
 check mypy mypy --strict --no-error-summary python

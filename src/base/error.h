@@ -4,7 +4,7 @@
 #include "joulemark.h"
 
 /* To MinGW, "printf" is Microsoft's, which we do not use. */
-#ifdef __MINGW32__
+#if defined __MINGW32__ && !defined __clang__
 #define JM_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
 #else
 #define JM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

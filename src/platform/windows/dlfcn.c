@@ -45,6 +45,7 @@ void *dlopen(const char *name, int flags) {
 }
 
 void *dlsym(void *library, const char *symbol) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ISO C has no other cast from a function */
     return (void *)(uintptr_t)GetProcAddress(library, symbol);
 }
 

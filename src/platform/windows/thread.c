@@ -105,6 +105,7 @@ bool jm_thread_start(void *(*run)(void *), void *argument) {
         free(start);
         return false;
     }
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): Windows gives the handle as a number */
     CloseHandle((HANDLE)thread);
     return true;
 }

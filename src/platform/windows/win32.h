@@ -16,6 +16,7 @@ HANDLE jm_timer_new(void);
 void jm_timer_set(HANDLE timer, int64_t after_ns);
 
 static inline HANDLE jm_handle_of(int descriptor) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): Windows gives the handle as a number */
     return (HANDLE)_get_osfhandle(descriptor);
 }
 

@@ -33,6 +33,7 @@ int main(int argc, char **argv) {
     check(jm_options_set(options, "estimate", "fallback"));
     check(jm_session_open(options, &session));
     check(jm_phase_begin(session, "work", &phase));
+    /* NOLINTNEXTLINE(cert-env33-c): the test names the work */
     if (argc > 1 && system(argv[1]) != 0) {
         return 3;
     }
