@@ -50,6 +50,13 @@ def merge(no_meters, save):
     return lambda *results: json_of(no_meters, "merge", *save(*results))
 
 
+@pytest.mark.parametrize("second_host", ["a", "b"])
+def test_a_missing_peak_is_no_bound(merge, second_host):
+    merged = merge(result("a", meter("0", 100)), result(second_host, meter("1", 100), start=1))
+    for each in (merged, *merged["nodes"]):
+        assert (each["peak_w"], each["peak_is_bound"]) == (None, False)
+
+
 def test_a_device_counts_once_on_its_node_and_again_on_another(merge):
     package = meter("rapl:package-0", 50, "CPU package 0")
     merged = merge(

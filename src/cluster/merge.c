@@ -147,8 +147,9 @@ static void fold_nodes(json_t *merged) {
                    count - 1);
     json_object_set_new(merged, "host", jm_json_text(host));
     cluster_set_figure(merged, "peak_w", isnan(report_number(merged, "energy_j")) ? NAN : peak_w);
+    const bool is_bound = count > 1 || report_is_true(first, "peak_is_bound");
     json_object_set_new(merged, "peak_is_bound",
-                        json_boolean(count > 1 || report_is_true(first, "peak_is_bound")));
+                        json_boolean(is_bound && !isnan(report_number(merged, "peak_w"))));
     json_object_set_new(merged, "partial", json_boolean(is_partial));
 }
 

@@ -81,7 +81,8 @@ static void set_peak(json_t *node, const struct cluster_part *parts, size_t coun
     }
     const double peak_w = fmax(is_known ? highest_w : fmin(devices_w, parts_w), report_number(node, "avg_w"));
     cluster_set_figure(node, "peak_w", isnan(parts_w) || list->count == 0 ? NAN : peak_w);
-    json_object_set_new(node, "peak_is_bound", json_boolean(!is_known));
+    json_object_set_new(node, "peak_is_bound",
+                        json_boolean(!is_known && !isnan(report_number(node, "peak_w"))));
 }
 
 static bool includes(const struct cluster_reading *outer, const struct cluster_reading *inner) {
