@@ -146,6 +146,19 @@ def test_an_unseen_user_is_guessed_from_cpu_work(make_node, blindness):
         assert first <= 0.1 * system
 
 
+@pytest.mark.parametrize("stranger", [None, 645400])
+def test_a_job_listed_on_one_card_is_not_guessed_onto_another(make_node, stranger):
+    node = make_node(gpus=2)
+    node.proc.spawn(101, cgroup=slurm_job(1), cores=4)
+    node.machine.process(101, 90)
+    if stranger:
+        node.machine.process(stranger, 90, gpu=1)
+    with node.watched(interval=0.2):
+        node.job(1, lambda job: "whole_gpu" in job["attribution_j"])
+        own, system = node.gains(1, "system")
+    assert own / (own + system) == pytest.approx(0.5, abs=0.1)
+
+
 def test_an_idle_card_is_systems_however_busy_the_cpu(make_node):
     node = make_node(zones=server(1))
     node.machine.load(0)

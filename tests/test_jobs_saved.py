@@ -81,6 +81,24 @@ def test_a_kill_loses_no_job_and_lowers_no_total(node):
         assert node.job("105-2")["running"]
 
 
+def test_a_job_is_partial_if_the_agent_ended_before_it(node):
+    with node.watched():
+        node.catch_up(0)
+        for number in (1, 2, 3):
+            start(node, 100 + number, slurm_job(number))
+            assert not node.job(number, has_energy)["partial"]
+        end(node, 101)
+        node.job(1, has_finished)
+    end(node, 102)
+    with node.watched():
+        node.job(2, has_finished)
+    jobs = saved_jobs(node.machine)
+    assert [jobs[job_id]["partial"] for job_id in "123"] == [False, True, True]
+    done = joulemark(node.machine, "jobs", env={**ON_N1, "COLUMNS": "200"})
+    assert re.search(r"3 +slurm +python +last seen .* partial\n", done.stdout)
+    assert "2 of the jobs are partial" in done.stderr
+
+
 def test_a_reboot_ends_every_session(node):
     start(node, 101)
     for boot, job_id in (("a", "101"), ("b", "101-2")):

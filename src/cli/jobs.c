@@ -20,45 +20,51 @@ static const struct cli_flag output_flags[] = {
     {0},
 };
 
-static bool read_saved(const char *path, struct jm_register *jobs, char **text) {
+struct listing {
+    char *text;
+    bool is_stale; /* no agent keeps it up, so a job that was running may have ended */
+};
+
+static bool read_saved(const char *path, struct jm_register *jobs, struct listing *listing) {
     struct jm_journal_reading reading;
     const jm_status status = jm_journal_read(path, jobs, &reading);
     if (status == JM_NOT_FOUND) {
         cli_say("no agent answers, and none has saved jobs in %s; start joulemark agent, or name one "
                 "in " JM_AGENT_URL_VARIABLE,
                 path);
-        return (*text = strdup("{\"jobs\":[]}")) != NULL || cli_refuse("out of memory");
+        return (listing->text = strdup("{\"jobs\":[]}")) != NULL || cli_refuse("out of memory");
     }
     if (status == JM_OK && reading.damaged_lines > 0) {
         cli_say("%zu of the lines of %s, from line %zu on, are damaged and were left out",
                 reading.damaged_lines, path, reading.first_damaged_line);
     }
-    if (status == JM_OK && !jm_journal_has_agent(path)) {
+    listing->is_stale = status == JM_OK && !jm_journal_has_agent(path);
+    if (listing->is_stale) {
         cli_say("no agent is running; these are the jobs as it last saw them");
     }
-    return cli_check(status) && cli_check(jm_register_json(jobs, text));
+    return cli_check(status) && cli_check(jm_register_json(jobs, &listing->text));
 }
 
-static bool fetch_saved(char **text) {
+static bool fetch_saved(struct listing *listing) {
     char host[256] = "", path[PATH_MAX];
     if (!jm_journal_path(cluster_node_name(host, sizeof host), path, sizeof path)) {
         return cli_refuse(
             "no agent answers, and there is no home folder to find its jobs in; set JOULEMARK_HOME");
     }
     struct jm_register *jobs = jm_register_new();
-    const bool is_read = jobs != NULL ? read_saved(path, jobs, text) : cli_refuse("out of memory");
+    const bool is_read = jobs != NULL ? read_saved(path, jobs, listing) : cli_refuse("out of memory");
     jm_register_free(jobs);
     return is_read;
 }
 
 /* Only this machine's agent has its file here, so another's is never passed off as it. */
-static bool fetch(char **text) {
+static bool fetch(struct listing *listing) {
     struct jm_agent_address address;
     jm_status status = jm_agent_address(NULL, &address);
     if (status != JM_OK) {
-        return status == JM_NOT_FOUND ? fetch_saved(text) : cli_check(status);
+        return status == JM_NOT_FOUND ? fetch_saved(listing) : cli_check(status);
     }
-    status = jm_agent_ask(&address, "/jobs", PATIENCE_NS, MOST_REPLY_BYTES, text);
+    status = jm_agent_ask(&address, "/jobs", PATIENCE_NS, MOST_REPLY_BYTES, &listing->text);
     const bool is_local = address.is_default || strcmp(address.host, JM_AGENT_HOST) == 0 ||
                           strcmp(address.host, "localhost") == 0;
     if (status == JM_OK || !is_local) {
@@ -67,10 +73,10 @@ static bool fetch(char **text) {
     if (status != JM_NOT_FOUND) {
         cli_say("%s; reading the saved jobs instead", jm_last_error());
     }
-    return fetch_saved(text);
+    return fetch_saved(listing);
 }
 
-static void fill_row(const struct table *table, size_t row, const json_t *job) {
+static void fill_row(const struct table *table, size_t row, const json_t *job, const char *unfinished) {
     const double estimated = report_text_is(job, "source", "measured")
                                  ? 0
                                  : report_number(job, "cpu_energy_j") / report_number(job, "energy_j");
@@ -79,7 +85,7 @@ static void fill_row(const struct table *table, size_t row, const json_t *job) {
               report_text(job, "id"));
     table_set(table, row, KIND, "%s", report_text(job, "kind"));
     table_set(table, row, NAME, "%s", report_text(job, "name"));
-    table_set(table, row, STATE, "%s", report_is_true(job, "running") ? "running" : "finished");
+    table_set(table, row, STATE, "%s", report_is_true(job, "running") ? unfinished : "finished");
     table_set(table, row, DURATION, "%s s", report_figure(report_number(job, "duration_s"), 0).text);
     table_set(table, row, ENERGY, "%s J",
               report_estimate(report_number(job, "energy_j"), 0, fmax(estimated, 0)).text);
@@ -88,10 +94,10 @@ static void fill_row(const struct table *table, size_t row, const json_t *job) {
     table_set(table, row, ATTRIBUTION, "%s", report_text(job, "attribution"));
     table_set(table, row, COVERAGE, "%.0f%%", floor(100 * report_number(job, "coverage") + 1e-6));
     table_set(table, row, NOTE, "%s%s%s", estimated > 0 ? "CPU estimated" : "",
-              estimated > 0 && is_partial ? ", " : "", is_partial ? "start unseen" : "");
+              estimated > 0 && is_partial ? ", " : "", is_partial ? "partial" : "");
 }
 
-static bool print_table(const json_t *reply) {
+static bool print_table(const json_t *reply, bool is_stale) {
     static const char *const titles[] = {"Job",    "Kind",  "Name",        "State",    "Time",
                                          "Energy", "Power", "Attribution", "Coverage", "Note"};
     const json_t *jobs = json_object_get(reply, "jobs");
@@ -106,7 +112,7 @@ static bool print_table(const json_t *reply) {
         table_set(&table, 0, column, "%s", titles[column]);
     }
     for (size_t row = 1; row < table.rows; row++) {
-        fill_row(&table, row, json_array_get(jobs, row - 1));
+        fill_row(&table, row, json_array_get(jobs, row - 1), is_stale ? "last seen" : "running");
     }
     if (table.rows > 1) {
         table_write_text(draft.stream, &table, cli_table_width(), false);
@@ -121,10 +127,15 @@ static bool print_table(const json_t *reply) {
     return cli_draft_print(&draft);
 }
 
-static void warn_of_coverage(const json_t *jobs) {
-    size_t count = 0;
+static void warn_of_gaps(const json_t *jobs) {
+    size_t count = 0, partial = 0;
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         count += report_number(json_array_get(jobs, i), "coverage") < JM_GOOD_COVERAGE;
+        partial += report_is_true(json_array_get(jobs, i), "partial");
+    }
+    if (partial > 0) {
+        cli_say("warning: %zu of the jobs %s partial: energy used while the agent was down is missing",
+                partial, partial == 1 ? "is" : "are");
     }
     if (count > 0) {
         cli_say("warning: coverage is below 95%% for %zu of the jobs: the agent was late or down, or reads "
@@ -134,17 +145,18 @@ static void warn_of_coverage(const json_t *jobs) {
 }
 
 static int list_jobs(const struct cli_args *args) {
-    char *text = NULL;
-    if (!fetch(&text)) {
+    struct listing listing = {0};
+    if (!fetch(&listing)) {
         return CLI_EXIT_FAILURE;
     }
-    json_t *reply = json_loads(text, 0, NULL);
-    free(text);
-    const bool done = json_is_array(json_object_get(reply, "jobs"))
-                          ? (cli_has(args, "json") ? cli_print_json : print_table)(reply)
-                          : cli_refuse("the reply holds no jobs; check that " JM_AGENT_URL_VARIABLE
-                                       " names a joulemark agent");
-    warn_of_coverage(json_object_get(reply, "jobs"));
+    json_t *reply = json_loads(listing.text, 0, NULL);
+    free(listing.text);
+    const bool done =
+        json_is_array(json_object_get(reply, "jobs"))
+            ? (cli_has(args, "json") ? cli_print_json(reply) : print_table(reply, listing.is_stale))
+            : cli_refuse("the reply holds no jobs; check that " JM_AGENT_URL_VARIABLE
+                         " names a joulemark agent");
+    warn_of_gaps(json_object_get(reply, "jobs"));
     json_decref(reply);
     return done ? 0 : CLI_EXIT_FAILURE;
 }

@@ -27,7 +27,11 @@ void jm_claim_cpu(struct jm_interval *interval, const struct jm_membership *memb
 void jm_enrol_users(struct jm_membership *membership, struct jm_job_card *card) {
     bool is_any_visible = false;
     for (size_t i = 0; i < card->users.list.count; i++) {
-        is_any_visible |= jm_membership_of_user(membership, card->users.list.at[i].pid) != NULL;
+        struct jm_job_record *job = jm_membership_of_user(membership, card->users.list.at[i].pid);
+        is_any_visible |= job != NULL;
+        if (job != NULL && card->watch != NULL) {
+            job->listed_tick = membership->tick;
+        }
     }
     card->used_ns = is_any_visible ? membership->now_ns : card->used_ns;
     if (is_any_visible || card->users.list.count == 0 || card->users.has_failed) {
@@ -115,6 +119,11 @@ static void guess(struct contest *contest, const struct jm_membership *membershi
         !contest->has_visible && card->used_ns != 0 && membership->now_ns - card->used_ns < AFTERGLOW_NS;
     struct jm_claim made = contest->model;
     made.job = has_just_emptied ? membership->jobs->system : busiest_job(membership, cpu_s);
+    /* A job that the driver lists on another card would be in this card's list too. */
+    if (card->watch != NULL && card->users.is_listed && !contest->has_visible &&
+        made.job->listed_tick == membership->tick) {
+        made.job = membership->jobs->system;
+    }
     made.by = has_just_emptied ? JM_BY_WHOLE_GPU : JM_BY_CPU_GUESS;
     made.share = 1;
     made.least_busy_pct = seems_unused ? BUSY_PCT : NOT_IDLE_PCT;

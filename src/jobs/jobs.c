@@ -202,6 +202,10 @@ static void restore(struct jm_jobs *jobs, const char *node) {
              "with .damaged after its name.",
              reading.damaged_lines, jobs->journal.path, reading.first_damaged_line);
     }
+    /* What they used while the agent was down is in no figure. */
+    for (size_t i = 0; i < jobs->all->running.count; i++) {
+        jobs->all->running.at[i]->is_partial |= jobs->all->running.at[i] != jobs->all->system;
+    }
     /* No session outlives the machine, whatever number a new one has. */
     for (size_t i = 0; !reading.is_same_boot && i < jobs->all->running.count;) {
         struct jm_job_record *job = jobs->all->running.at[i];

@@ -34,6 +34,7 @@ struct jm_job_record {
     /* The rest is only for the thread that changes the register. */
     struct jm_job_record *next_in_bucket;
     int64_t first_tick, seen_tick, alive_tick, failed_tick;
+    int64_t listed_tick;      /* when NVIDIA's driver last listed a process of it */
     double cpu_s, weights[2]; /* scratch, for one interval */
     double name_rank;
     bool is_unsaved, has_warned;
