@@ -255,5 +255,15 @@ scenario(
   { colorScheme: "dark" },
 );
 
+scenario("a label holds for all that it covers", async (page) => {
+  await open(page, "/compare?project=training&a=on+a+laptop&b=well+covered");
+  await page.getByText("Energy, partly estimated").first().waitFor();
+  await open(page, "/history?project=agent");
+  assert.doesNotMatch(await text(page, "h1"), /partial/);
+  await follow(page, "phases");
+  assert.match(await text(page, "main"), /counted in the runs of the jobs/);
+  assert.doesNotMatch(await text(page, "main"), /not measured|needs --/);
+});
+
 await Promise.all(scenarios);
 await browser.close();

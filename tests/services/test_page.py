@@ -76,6 +76,8 @@ def awkward_runs():
             yield from make_runs(name, 50, count=2, project=text, **fields)
     required = ("schema", "id", "project", "name", "source", "started_at", "duration_s")
     yield {key: make_run("bare", project="odd")[key] for key in required}
+    agent = make_run("phases", project="agent")
+    yield {key: agent[key] for key in required} | {"summary": {"update": phase(1, 1, 1)}}
     yield make_run(
         "W" * 512, 0, 1e-9, project="odd", host="h" * 512, summary={"x": {}}, steps={"rows": [None, 1]}
     )
