@@ -7,7 +7,8 @@ static const int64_t LONGEST_GAP_NS = JM_S; /* whatever the interval: the ring h
 static const int64_t USUAL_GAP_NS = 100 * JM_MS;
 static const int64_t HURRIED_GAP_NS = 15 * JM_MS;
 static const int64_t HEALTH_GAP_NS = 500 * JM_MS;
-static const int64_t EARLY_NS = 45 * JM_MS; /* a side read joins a wake-up this long before it is due */
+static const int64_t EARLY_NS = 45 * JM_MS;       /* a side read joins a wake-up this long before it is due */
+static const int64_t CALM_EARLY_NS = 250 * JM_MS; /* the same, at the longest gap */
 static const int64_t RING_STALE_NS = 1500 * JM_MS;
 static const int64_t LEAST_ANCHOR_GAP_NS = 2 * JM_S;
 static const int64_t USUAL_ANCHOR_GAP_NS = 8 * JM_S;
@@ -36,6 +37,10 @@ static bool has_ring(const struct jm_poller *poller, int64_t now_ns) {
 
 static bool has_only_anchors(const struct jm_poller *poller) {
     return poller->ring_newest_ns == 0 && poller->power_answered_ns == 0;
+}
+
+static int64_t slack_ns(int64_t gap_ns) {
+    return gap_ns < LONGEST_GAP_NS ? EARLY_NS : CALM_EARLY_NS;
 }
 
 /* A time below limit_ns, so that anchors never fall in step with the firmware or the load. */
@@ -93,15 +98,18 @@ static bool read_ring(struct jm_poller *poller) {
 }
 
 /* A reading that was aimed does not move to join a wake-up. */
-static int64_t health_slack_ns(const struct jm_poller *poller) {
-    return poller->health_aim_ns != 0 && poller->health_due_ns == poller->health_aim_ns ? 0 : EARLY_NS;
+static int64_t health_slack_ns(const struct jm_poller *poller, int64_t gap_ns) {
+    return poller->health_aim_ns != 0 && poller->health_due_ns == poller->health_aim_ns ? 0
+                                                                                        : slack_ns(gap_ns);
 }
 
-static void poll_health(struct jm_poller *poller, int64_t now_ns) {
-    if (now_ns + health_slack_ns(poller) < poller->health_due_ns) {
+static void poll_health(struct jm_poller *poller, int64_t now_ns, int64_t gap_ns) {
+    if (now_ns + health_slack_ns(poller, gap_ns) < poller->health_due_ns) {
         return;
     }
-    poller->health_due_ns = jm_max_ns(poller->health_due_ns, now_ns - EARLY_NS) + HEALTH_GAP_NS;
+    poller->health_due_ns = gap_ns < LONGEST_GAP_NS
+                                ? jm_max_ns(poller->health_due_ns, now_ns - EARLY_NS) + HEALTH_GAP_NS
+                                : now_ns + LONGEST_GAP_NS;
     struct jm_meter *card = poller->card;
     struct jm_reading reading = {.kind = JM_READING_HEALTH, .asked_ns = jm_now_ns()};
     if (card->ops->read_health != NULL && card->ops->read_health(card, &reading.health) == JM_READ_OK) {
@@ -200,7 +208,7 @@ static int64_t close_gap_ns(const struct jm_sensor_facts *facts) {
 static bool poll_power(struct jm_poller *poller, int64_t now_ns, int64_t gap_ns) {
     const struct jm_sensor_facts *facts = &poller->card->info.facts;
     const bool is_source = !counter_is_source(poller, now_ns, gap_ns);
-    const int64_t early_ns = is_source ? 0 : EARLY_NS;
+    const int64_t early_ns = is_source ? 0 : slack_ns(gap_ns);
     bool answered = false;
     if (now_ns + early_ns >= poller->ring_due_ns) {
         answered = read_ring(poller);
@@ -216,7 +224,10 @@ static bool poll_power(struct jm_poller *poller, int64_t now_ns, int64_t gap_ns)
             poller->has_failed |= poller->power_answered_ns != 0 || !poller->has_answered;
         }
         const bool is_close = is_source && !has_ring(poller, now_ns) && poller->power_answered_ns == now_ns;
-        const int64_t check_ns = jm_min_ns(jm_max_ns(gap_ns, USUAL_GAP_NS), HEALTH_GAP_NS);
+        /* Where no time goes unseen between two of them, one check for each read of the counter will do. */
+        const bool is_seamless = !is_source && (has_ring(poller, now_ns) || facts->power_window_ns >= gap_ns);
+        const int64_t check_ns =
+            jm_max_ns(is_seamless ? gap_ns : jm_min_ns(gap_ns, HEALTH_GAP_NS), USUAL_GAP_NS);
         poller->power_due_ns = now_ns + (is_close ? close_gap_ns(facts) : check_ns);
     }
     return answered;
@@ -244,6 +255,7 @@ void jm_poller_set_interval(struct jm_poller *poller, int64_t interval_ns) {
     poller->interval_ns = jm_max_ns(jm_min_ns(interval_ns, LONGEST_GAP_NS), HURRIED_GAP_NS + 1);
     if (poller->interval_ns < before_ns) {
         poller->power_due_ns = poller->ring_due_ns = jm_now_ns();
+        poller->health_due_ns = jm_min_ns(poller->health_due_ns, poller->power_due_ns);
         poller->counter_due_ns = is_sturdy(poller) ? poller->power_due_ns : JM_NEVER;
     }
 }
@@ -268,9 +280,9 @@ void jm_poller_start(struct jm_poller *poller, struct jm_meter *card, int64_t in
 
 /* Side reads wait for the counter's next wake-up where they can. */
 static int64_t next_due_ns(const struct jm_poller *poller, int64_t now_ns, int64_t gap_ns) {
-    const int64_t late_ns = counter_is_source(poller, now_ns, gap_ns) ? EARLY_NS : 0;
+    const int64_t late_ns = counter_is_source(poller, now_ns, gap_ns) ? slack_ns(gap_ns) : 0;
     const int64_t side_ns = jm_min_ns(jm_min_ns(poller->power_due_ns, poller->ring_due_ns) + late_ns,
-                                      poller->health_due_ns + 2 * health_slack_ns(poller));
+                                      poller->health_due_ns + 2 * health_slack_ns(poller, gap_ns));
     return jm_min_ns(jm_min_ns(poller->counter_due_ns, poller->anchor_due_ns), side_ns);
 }
 
@@ -294,7 +306,7 @@ int64_t jm_poller_step(struct jm_poller *poller, int64_t wanted_ns) {
     if (!is_bracketing) {
         answered |= poll_power(poller, now_ns, gap_ns);
         answered |= now_ns >= poller->anchor_due_ns && poll_anchor(poller, now_ns);
-        poll_health(poller, now_ns);
+        poll_health(poller, now_ns, gap_ns);
     }
     if (!answered && poller->has_failed) {
         pass_on(

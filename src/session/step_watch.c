@@ -8,6 +8,7 @@ static const int64_t SEARCH_GAP_NS = 3 * JM_MS;
 static const int64_t SLOW_SEARCH_GAP_NS = 10 * JM_MS;
 static const int64_t SEARCH_AGAIN_NS = 20 * JM_S;
 static const int64_t LEAST_LEAD_IN_NS = 100 * JM_MS;
+static const double READS_PER_DATING = 7.5;
 enum { RESTLESS = 8 }; /* reads in a row with a new value, which show a counter that has no steps */
 
 void jm_step_watch_start(struct jm_step_watch *watch, int64_t now_ns, int64_t expected_period_ns) {
@@ -65,14 +66,17 @@ static int64_t search_gap_ns(struct jm_step_watch *watch, int64_t now_ns, int64_
 }
 
 /* Steps that are yet to be skipped do not age a date that is merely not the finest. Else, with reads a second
- * apart on a busy machine, every step would be dated. */
-static bool needs_dating(const struct jm_step_watch *watch, int64_t index) {
+ * apart on a busy machine, every step would be dated. For the same reason a date ages by reads, and is
+ * renewed as soon as they come closer. */
+static bool needs_dating(const struct jm_step_watch *watch, int64_t index, int64_t gap_ns) {
     const struct jm_cadence *grid = &watch->grid;
     const double aged_s = (double)(grid->index + 1 - grid->base_index) * grid->period_s;
     const double since_s = (double)(index - grid->base_index) * grid->period_s;
     const double sd_s = jm_cadence_sd_s(grid, index);
-    return grid->doubt > 0 || watch->early_steps > 0 || since_s > 3 || sd_s > 0.015 * grid->period_s ||
-           (sd_s > 0.00035 && (grid->dated < 12 || aged_s > 0.75));
+    const double reads_s = READS_PER_DATING * jm_seconds(gap_ns);
+    return grid->doubt > 0 || watch->early_steps > 0 || since_s > fmax(3, reads_s) ||
+           sd_s > 0.015 * grid->period_s ||
+           (sd_s > 0.00035 && (grid->dated < 12 || aged_s > fmax(0.75, reads_s)));
 }
 
 int64_t jm_step_watch_next_ns(struct jm_step_watch *watch, int64_t now_ns, int64_t gap_ns) {
@@ -85,7 +89,7 @@ int64_t jm_step_watch_next_ns(struct jm_step_watch *watch, int64_t now_ns, int64
     const int64_t step_ns = jm_cadence_time_ns(grid, index);
     const int64_t margin_ns = jm_cadence_margin_ns(grid, index);
     const int64_t skipped = gap_ns / jm_max_ns(period_ns * 9 / 10, 90 * JM_MS) - 1;
-    watch->is_dating = watch->is_dating || needs_dating(watch, index + jm_max_ns(skipped, 0));
+    watch->is_dating = watch->is_dating || needs_dating(watch, index + jm_max_ns(skipped, 0), gap_ns);
     if (now_ns > step_ns + margin_ns) {
         /* Overdue. The longer it stays away, the less a close look is worth. */
         return now_ns + jm_min_ns(jm_max_ns((now_ns - step_ns) / 4, JM_MS), jm_max_ns(period_ns, gap_ns));
