@@ -273,6 +273,17 @@ def test_a_real_session_with_short_lived_children(make_machine):
         wait_until(lambda: not job()["running"])
 
 
+def test_an_idle_process_in_a_crowd_is_noticed_when_it_wakes(make_node):
+    node = make_node()
+    crowd = [node.proc.spawn(pid) for pid in range(1000, 1600)]
+    node.proc.spawn(100, cgroup=slurm_job(1), cores=1)
+    with node.proc.running(), node.watched():
+        node.catch_up(1)
+        assert set(node.jobs()) == {"system", "1"}
+        crowd[-1].cores = 2
+        node.job(1599)
+
+
 def test_a_missing_proc_is_named_and_system_gets_all(make_node):
     node = make_node()
     with node.watched(env={"JOULEMARK_PROCFS": "/nonexistent"}) as agent:

@@ -3,7 +3,7 @@
 #include "base/units.h"
 
 static const double LEAST_GUESSED_CORES = 0.05;
-/* A card's busy reading trails its work by up to a second, and is read twice a second. */
+/* A card's busy reading trails its work by up to a second, and is read once or twice a second. */
 static const int64_t AFTERGLOW_NS = 2 * JM_S;
 static const float BUSY_PCT = 10, NOT_IDLE_PCT = 1;
 

@@ -1,7 +1,6 @@
 #include "jobs/processes.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <time.h>
@@ -9,14 +8,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "jobs/listing.h"
 #include "jobs/procfs.h"
-#include "platform/paths.h"
 
 static const int64_t YOUTH_NS = 2 * JM_S;
 static const int64_t WARMTH_NS = 4 * JM_S; /* a process is watched for this long after it worked */
 static const int64_t SEARCH_GAP_PER_PROCESS_NS = JM_MS;
-static const double ROUND_S = 16, ROUND_WITH_CLOCKS_S = 60;
-enum { LEAST_IN_TURN = 128, LEAST_IN_TURN_WITH_CLOCKS = 8, CLOCKS_IN_TURN = 200, MOST_GENERATIONS = 64 };
+static const double ROUND_S = 60, SEARCH_ROUND_S = 16;
+enum { LEAST_IN_TURN = 8, LEAST_SEARCHED = 128, CLOCKS_IN_TURN = 200, MOST_GENERATIONS = 64 };
 static const double UNEXPLAINED_SHARE = 0.05;
 
 static int open_within(const struct jm_processes *processes, int32_t pid, const char *name, int flags) {
@@ -42,23 +41,6 @@ ssize_t jm_process_read(const struct jm_processes *processes, int32_t pid, const
     return length;
 }
 
-static int by_pid(const void *a, const void *b) {
-    return ((const struct jm_process *)a)->pid - ((const struct jm_process *)b)->pid;
-}
-
-static struct jm_process *find_among(struct jm_process *first, size_t count, int32_t pid) {
-    while (count > 1) {
-        const size_t half = count / 2;
-        first += first[half].pid <= pid ? half : 0;
-        count -= half;
-    }
-    return count == 1 && first->pid == pid ? first : NULL;
-}
-
-struct jm_process *jm_process_find(const struct jm_processes *processes, int32_t pid) {
-    return find_among(processes->all.at, processes->all.count, pid);
-}
-
 bool jm_process_is_young(const struct jm_process *process, int64_t now_ns) {
     return process->found_ns != 0 && now_ns - process->found_ns <= YOUTH_NS;
 }
@@ -78,56 +60,6 @@ static void forget_last_scan(struct jm_processes *processes) {
     processes->all.count = kept;
     processes->read_count = 0;
     processes->busy_s = 0;
-}
-
-/* New numbers are mostly above the old ones, so little has to move. */
-static void merge_newcomers(struct jm_processes *processes, size_t known) {
-    struct jm_process *all = processes->all.at;
-    const size_t count = processes->all.count - known;
-    qsort(all + known, count, sizeof *all, by_pid);
-    struct jm_process *newcomers =
-        known > 0 && all[known].pid < all[known - 1].pid ? malloc(count * sizeof *all) : NULL;
-    if (newcomers == NULL) {
-        processes->all.count = known > 0 && all[known].pid < all[known - 1].pid ? known : known + count;
-        return;
-    }
-    memcpy(newcomers, all + known, count * sizeof *all);
-    for (size_t left = count; left > 0;) {
-        struct jm_process *to = &all[known + left - 1];
-        *to = known > 0 && all[known - 1].pid > newcomers[left - 1].pid ? all[--known] : newcomers[--left];
-    }
-    free(newcomers);
-}
-
-static bool list_folder(struct jm_processes *processes) {
-    if (processes->folder != NULL) {
-        closedir(processes->folder);
-    }
-    processes->folder = opendir(jm_procfs_root());
-    if (processes->folder == NULL) {
-        return false;
-    }
-    const size_t known = processes->all.count;
-    errno = 0;
-    for (const struct dirent *entry = NULL; (entry = readdir(processes->folder)) != NULL; errno = 0) {
-        const int32_t pid = entry->d_name[0] != '0' ? jm_parse_pid(entry->d_name) : 0;
-        struct jm_process *process = find_among(processes->all.at, known, pid);
-        if (process != NULL) {
-            /* A number that has gone to another process has another folder. */
-            process->is_due |= process->inode != entry->d_ino;
-            process->inode = entry->d_ino;
-            process->is_listed = true;
-        } else if (pid > 0) {
-            (void)jm_array_push(&processes->all,
-                                (struct jm_process){.pid = pid, .inode = entry->d_ino, .is_listed = true});
-        }
-    }
-    const int error = errno;
-    if (processes->all.count > known) {
-        merge_newcomers(processes, known);
-    }
-    errno = error;
-    return error == 0;
 }
 
 /* All of a dead process's time is about to show in its parent's reaped time, and has been counted already. */
@@ -213,14 +145,18 @@ static bool is_recent(const struct jm_processes *processes, int64_t then_ns, int
     return then_ns != 0 && (now_ns - then_ns <= within_ns || then_ns == processes->scanned_ns);
 }
 
+/* How many to read in this scan, so as to come round to all in that time. */
+static size_t turn_of(const struct jm_processes *processes, double round_s, int least, int64_t now_ns) {
+    const double share = jm_seconds(now_ns - processes->scanned_ns) / round_s;
+    return (size_t)fmax((double)processes->all.count * fmin(share, 1), least);
+}
+
 /* Returns the work that it found. */
 static double read_those_due(struct jm_processes *processes, int64_t now_ns) {
     const size_t count = processes->all.count;
     const bool has_clocks = processes->has_clocks;
-    const double share =
-        jm_seconds(now_ns - processes->scanned_ns) / (has_clocks ? ROUND_WITH_CLOCKS_S : ROUND_S);
     const size_t in_turn =
-        (size_t)fmax((double)count * fmin(share, 1), has_clocks ? LEAST_IN_TURN_WITH_CLOCKS : LEAST_IN_TURN);
+        !has_clocks && count <= LEAST_SEARCHED ? count : turn_of(processes, ROUND_S, LEAST_IN_TURN, now_ns);
     for (size_t i = 0; i < in_turn && i < count; i++) {
         processes->all.at[processes->next_in_turn++ % count].is_due = true;
     }
@@ -241,12 +177,28 @@ static double read_those_due(struct jm_processes *processes, int64_t now_ns) {
     return work_s;
 }
 
+static void search_in_turn(struct jm_processes *processes, int64_t now_ns) {
+    const size_t count = processes->all.count;
+    const size_t in_turn = turn_of(processes, SEARCH_ROUND_S, LEAST_SEARCHED, now_ns);
+    for (size_t i = 0; i < in_turn && i < count; i++) {
+        struct jm_process *process = &processes->all.at[processes->next_in_turn++ % count];
+        if (!process->is_gone && !process->was_read) {
+            read_process(processes, process, now_ns);
+        }
+    }
+}
+
 /* Work that the machine did and no process explains means that an idle one may have woken. */
 static void find_the_woken(struct jm_processes *processes, double explained_s, int64_t now_ns) {
     const double noise_s =
         UNEXPLAINED_SHARE * fmax(processes->busy_s, jm_seconds(now_ns - processes->scanned_ns));
-    const bool is_wanted =
-        processes->has_clocks && (processes->busy_ticks == 0 || processes->busy_s - explained_s > noise_s);
+    const bool is_wanted = processes->busy_ticks == 0 || processes->busy_s - explained_s > noise_s;
+    if (!processes->has_clocks) {
+        if (is_wanted || processes->busy_s == 0) {
+            search_in_turn(processes, now_ns);
+        }
+        return;
+    }
     if (!is_wanted || now_ns < processes->search_due_ns) {
         return;
     }
@@ -258,18 +210,6 @@ static void find_the_woken(struct jm_processes *processes, double explained_s, i
             read_process(processes, process, now_ns);
         }
     }
-}
-
-/* The kernel tells how many tasks there are, and the latest number that it gave out. */
-static bool has_same_processes(struct jm_processes *processes) {
-    char census[sizeof processes->census] = "";
-    const bool is_same = processes->has_clocks && jm_read_census(census, sizeof census) &&
-                         strcmp(census, processes->census) == 0;
-    memcpy(processes->census, census, sizeof census);
-    for (size_t i = 0; is_same && i < processes->all.count; i++) {
-        processes->all.at[i].is_listed = true;
-    }
-    return is_same;
 }
 
 /* A child may be reaped just after its parent was read, so what it leaves is kept for one more scan. No
@@ -288,8 +228,7 @@ static void discount_children(struct jm_processes *processes, int64_t now_ns) {
 
 bool jm_processes_scan(struct jm_processes *processes, int64_t now_ns) {
     forget_last_scan(processes);
-    if (!has_same_processes(processes) && !list_folder(processes)) {
-        processes->census[0] = '\0';
+    if (!jm_processes_list(processes, now_ns)) {
         return false;
     }
     if (processes->scans == 0) {

@@ -32,16 +32,22 @@ struct jm_process {
     struct jm_job_record *childs_job; /* of a child that ended in this scan */
 };
 
+/* How many tasks there are, and the latest number that the kernel gave out. Zeroed where that is unknown. */
+struct jm_census {
+    int32_t tasks, last_pid;
+};
+
 /* A zeroed table is empty. */
 struct jm_processes {
     JM_ARRAY(struct jm_process) all; /* by pid */
     void *folder;
     int32_t self;    /* as /proc numbers it, or 0 */
     bool has_clocks; /* /proc is the kernel's, and of our PID namespace */
-    char census[48];
+    struct jm_census census;
+    int32_t earlier_last_pid; /* of the census before that */
     uint64_t scans;
     size_t next_in_turn, read_count;
-    int64_t scanned_ns, search_due_ns, busy_ticks;
+    int64_t scanned_ns, listed_ns, search_due_ns, busy_ticks;
     double tick_s;
     double busy_s; /* of the whole machine in this scan; 0 if unknown */
 };

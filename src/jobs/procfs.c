@@ -96,13 +96,18 @@ int64_t jm_machine_busy_ticks(void) {
     return busy;
 }
 
-bool jm_read_census(char *census, size_t size) {
+struct jm_census jm_read_census(void) {
     char path[PATH_MAX], text[128];
     const char *slash = jm_procfs_path("loadavg", path, sizeof path) && jm_read_line(path, text, sizeof text)
                             ? strchr(text, '/')
                             : NULL;
     /* Some sandboxes give "0/0 0" for ever. */
-    return slash != NULL && slash[1] != '0' && jm_copy_text(census, size, slash);
+    const char *at = slash != NULL ? slash + 1 : "";
+    int64_t tasks = 0;
+    int64_t last_pid = 0;
+    const bool is_known = next_field(&at, &tasks) && next_field(&at, &last_pid) && tasks > 0 &&
+                          tasks <= INT32_MAX && last_pid <= INT32_MAX;
+    return is_known ? (struct jm_census){(int32_t)tasks, (int32_t)last_pid} : (struct jm_census){0};
 }
 
 int32_t jm_own_number(int procfs, bool *is_ours) {

@@ -10,8 +10,8 @@ bool jm_parse_process_stat(const char *text, struct jm_process *process);
 /* The ticks that all CPUs have worked, from /proc/stat; else 0. */
 int64_t jm_machine_busy_ticks(void);
 
-/* Text from /proc/loadavg that changes whenever a task starts or ends. */
-bool jm_read_census(char *census, size_t size);
+/* From /proc/loadavg. It changes whenever a task starts or ends. */
+struct jm_census jm_read_census(void);
 
 /* What procfs says of this process: its number there or 0, and whether system calls take the same numbers. */
 int32_t jm_own_number(int procfs, bool *is_ours);
