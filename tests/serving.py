@@ -83,9 +83,9 @@ def reply_on(connection):
 
 
 @contextlib.contextmanager
-def agent_on(machine, *flags, env=None):
+def agent_on(machine, *flags, env=None, port=0):
     """An agent that must end cleanly with the block, unless the block has ended it."""
-    command = [JOULEMARK, "agent", "--port", 0, *flags]
+    command = [JOULEMARK, "agent", "--port", port, *flags]
     with started(machine, command, env={**machine.env, **(env or {})}) as process:
         yield Agent(process, int(process.err.expect(r"the agent listens on http://\S+:(\d+)\n")[1]))
         if process.returncode is None:

@@ -154,6 +154,32 @@ def test_a_phase_that_was_never_ended_gives_way_and_counts_for_nothing(h100):
     assert summary["x"]["total_duration_s"] == pytest.approx(duration_s)
 
 
+def test_a_phase_left_open_is_told_of_under_its_name_until_a_reset(h100):
+    def warned(agent, name):
+        for each in (name, "tidy"):
+            agent.mark(each)
+        summary = agent.get("/phases")["summary"]
+        return {name for name, row in summary.items() if "phase_left_open" in row["warning_codes"]}
+
+    with agent_on(h100, "--abandon-after", "1ms") as agent:
+        agent.start("long and alone")
+        assert warned(agent, "request") == set()
+        agent.start("request")
+        assert wait_until(lambda: warned(agent, "request")) == {"request"}
+        assert "POST /phase/reset" in agent.get("/phases")["summary"]["request"]["warnings"][-1]
+        agent.post("/phase/reset")
+        assert warned(agent, "request") == set()
+
+
+def test_a_phase_from_before_a_restart_is_refused(h100):
+    with agent_on(h100) as first:
+        phase = first.start("interrupted")
+    with agent_on(h100, port=first.port) as agent:
+        status, reply = agent.ask("POST", "/phase/end", {"id": phase})
+        assert (status, agent.get("/phases")["summary"]) == (404, {})
+    assert "no open phase" in reply["error"]
+
+
 def test_energy_runs_up_to_now_and_never_falls(h100):
     with agent_on(h100, "--interval", "60s") as agent:
         h100.run(simload("600:1"), check=True)

@@ -15,8 +15,9 @@ static const int64_t LEFT_OPEN_NS = 60 * JM_S;
 static const int64_t LONGEST_REST_NS = JM_S;
 enum { CROWDED_LEDGER = 1000, REST_PER_FIT = 20 };
 
-bool agent_books_open(struct agent_books *books, struct jm_session *session) {
-    *books = (struct agent_books){.session = session};
+bool agent_books_open(struct agent_books *books, struct jm_session *session, int64_t abandon_after_ns) {
+    *books =
+        (struct agent_books){.session = session, .left_open_ns = jm_min_ns(LEFT_OPEN_NS, abandon_after_ns)};
     books->shown = calloc(session->roster.meters.count, sizeof *books->shown);
     jm_session_lock_books(session);
     struct jm_ledger *ledger = &session->timeline.ledger;
@@ -137,9 +138,9 @@ void agent_books_find_left_open(struct agent_books *books) {
         const struct jm_phase_entry *entry = &ledger->phases.at[i];
         const struct jm_name_entry *name = &ledger->names.at[entry->name];
         const int64_t counted_ns = name->busy_since_ns - entry->span.from_ns;
-        books->was_left_open[entry->name] |= entry->span.to_ns == JM_NEVER &&
-                                             has_swollen_totals(ledger, entry) &&
-                                             counted_ns > jm_max_ns(LEFT_OPEN_NS, 10 * name->longest_ns);
+        books->was_left_open[entry->name] |=
+            entry->span.to_ns == JM_NEVER && has_swollen_totals(ledger, entry) &&
+            counted_ns > jm_max_ns(books->left_open_ns, 10 * name->longest_ns);
     }
 }
 

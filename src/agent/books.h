@@ -41,10 +41,11 @@ struct agent_books {
     uint64_t ended; /* since the last reset */
     uint64_t resets;
     int64_t reset_ns, latest_end_ns, fit_due_ns;
+    int64_t left_open_ns;
 };
 
 /* Takes the session over. False when memory is short. */
-bool agent_books_open(struct agent_books *books, struct jm_session *session);
+bool agent_books_open(struct agent_books *books, struct jm_session *session, int64_t abandon_after_ns);
 void agent_books_close(struct agent_books *books);
 
 /* Keeps an ended phase among the recent ones. The result holds until AGENT_RECENT more have been kept. NULL

@@ -33,10 +33,17 @@ static void *run_lane(void *argument) {
     return NULL;
 }
 
+static void ring(evutil_socket_t unused, short what, void *lane) {
+    (void)unused;
+    (void)what;
+    jm_wake_all(&((struct agent_lane *)lane)->monitor);
+}
+
 bool agent_lane_start(struct agent_lane *lane, struct agent *agent, agent_server *serve) {
     *lane = (struct agent_lane){.agent = agent, .serve = serve, .is_running = true};
     jm_monitor_init(&lane->monitor);
-    if (!jm_thread_start(run_lane, lane)) {
+    lane->bell = event_new(http_base(agent->server), -1, 0, ring, lane);
+    if (lane->bell == NULL || !jm_thread_start(run_lane, lane)) {
         lane->is_running = false;
         return false;
     }
@@ -54,6 +61,9 @@ void agent_lane_stop(struct agent_lane *lane) {
         jm_wait_until(&lane->monitor, jm_now_ns() + JM_S);
     }
     jm_unlock(&lane->monitor);
+    if (lane->bell != NULL) {
+        event_free(lane->bell);
+    }
 }
 
 static void refuse_for_memory(struct evhttp_request *request) {
@@ -105,7 +115,7 @@ void agent_lane_add(struct agent_lane *lane, struct agent_errand *errand) {
     lane->last = errand;
     jm_unlock(&lane->monitor);
     if (was_empty) {
-        jm_wake_all(&lane->monitor);
+        event_active(lane->bell, 0, 0);
     }
 }
 
@@ -122,6 +132,20 @@ struct agent_errand *agent_errands_of(struct agent_errand **errands, enum agent_
         }
     }
     return taken;
+}
+
+static void reply_to_each(struct http_task *task) {
+    for (struct agent_errand *errand = (struct agent_errand *)task, *next = NULL; errand != NULL;
+         errand = next) {
+        next = errand->next;
+        errand->next = NULL;
+        reply_to_all(&errand->task);
+    }
+}
+
+void agent_finish_each(struct agent_errand *errands) {
+    errands->task.run = reply_to_each;
+    http_post(errands->agent->server, &errands->task);
 }
 
 void agent_finish(struct agent_errand *errands, bool is_whole) {

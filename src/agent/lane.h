@@ -41,6 +41,7 @@ struct agent_lane {
     agent_server *serve;
     struct jm_monitor monitor;
     struct agent_errand *first, *last;
+    struct event *bell; /* wakes it once the HTTP thread has been through all that is ready */
     bool is_running, is_stopping;
 };
 
@@ -63,5 +64,8 @@ struct agent_errand *agent_errands_of(struct agent_errand **errands, enum agent_
 /* Sends the first one's reply to every errand in the list, and releases them. Without is_whole, memory was
  * too short for the reply. */
 void agent_finish(struct agent_errand *errands, bool is_whole);
+
+/* The same for errands that each have a reply and a status of their own. */
+void agent_finish_each(struct agent_errand *errands);
 
 #endif

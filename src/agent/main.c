@@ -103,7 +103,8 @@ static bool open_session(struct plan *plan) {
     json_t *findings = cli_status(session);
     cli_warn(findings, NULL);
     json_decref(findings);
-    return agent_books_open(&plan->agent->books, session) || cli_refuse("out of memory");
+    return agent_books_open(&plan->agent->books, session, plan->agent->marks.abandon_after_ns) ||
+           cli_refuse("out of memory");
 }
 
 static void track_job(void *context, const struct jm_job *job) {

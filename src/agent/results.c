@@ -35,11 +35,17 @@ static bool serve_result(struct agent *agent, struct agent_errand *errand) {
 }
 
 void agent_serve_results(struct agent *agent, struct agent_errand *errands) {
-    while (errands != NULL) {
-        struct agent_errand *errand = errands;
-        errands = errand->next;
-        errand->next = NULL;
-        agent_finish(errand, serve_result(agent, errand));
+    /* Replies go back together, to spare wake-ups, but none waits for a reset. */
+    for (struct agent_errand *errand = errands, *next = NULL; errand != NULL; errand = next) {
+        next = errand->next;
+        if (!serve_result(agent, errand)) {
+            errand->status = HTTP_INTERNAL;
+        }
+        if (next == NULL || next->kind == AGENT_RESET) {
+            errand->next = NULL;
+            agent_finish_each(errands);
+            errands = next;
+        }
     }
 }
 
