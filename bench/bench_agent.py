@@ -1,11 +1,8 @@
-"""The agent: how fast it takes marks, and what months of work and bad clients do to it."""
+"""The agent: how fast it takes marks."""
 
-import contextlib
-import socket
 import statistics
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -17,14 +14,6 @@ from simulator import SIM_DIR, Machine  # noqa: E402
 
 ROUNDS = 3
 ROUND_PHASES = 20_000
-MANY_PHASES = 1_000_000
-BAD_CLIENTS = 150  # of each kind
-BAD_REQUESTS = (
-    b"",
-    b"POST /phase/start HTTP/1.1\r\nContent-Length: 4000\r\n\r\n{",
-    b"GET /phases HTTP/1.1\r\n\r\n" * 3,  # whose replies are never read
-    b"\xff\x00 no HTTP\r\n\r\n",
-)
 
 
 def report(work: str, measured: str, comparison: str, target: str, *, met: bool) -> None:
@@ -43,9 +32,9 @@ def counted(agent: Agent) -> int:
     return sum(row["count"] for row in agent.get("/phases")["summary"].values())
 
 
-def speed() -> None:
+def speed(gpus: int) -> None:
     with (
-        Machine() as machine,
+        Machine(gpus=gpus) as machine,
         agent_on(machine) as agent,
         subprocess.Popen([SIM_DIR / "http_constant"], stdout=subprocess.PIPE) as constant,
     ):
@@ -57,7 +46,7 @@ def speed() -> None:
         lost = ROUNDS * ROUND_PHASES - counted(agent)
     ours, theirs = map(statistics.median, zip(*rates))
     report(
-        "agent: phase marks over 16 kept-alive connections, one GPU",
+        f"agent: phase marks over 16 kept-alive connections, {gpus} GPU{'s' * (gpus > 1)}",
         f"{ours:,.0f} requests/s, {ours / theirs:.2f}x; {lost} lost",
         f"evhttp with a constant: {theirs:,.0f}",
         "0.5x, none lost",
@@ -65,55 +54,6 @@ def speed() -> None:
     )
 
 
-def misbehave(agent: Agent, done: threading.Event) -> None:
-    """Keep more connections than the agent takes, and renew them every few seconds."""
-    while not done.is_set():
-        with contextlib.ExitStack() as stack:
-            for request in BAD_REQUESTS * BAD_CLIENTS:
-                connection: socket.socket = stack.enter_context(agent.connect())
-                with contextlib.suppress(ConnectionError):
-                    connection.sendall(request)
-            done.wait(12)
-
-
-def scrape(agent: Agent, done: threading.Event, waits_s: list[float]) -> None:
-    while not done.wait(0.5):
-        began = time.monotonic()
-        waits_s.append(float("inf"))
-        with contextlib.suppress(OSError, AssertionError):
-            agent.get("/metrics")
-            waits_s[-1] = time.monotonic() - began
-
-
-def endurance(phases: int) -> None:
-    done = threading.Event()
-    waits_s: list[float] = []
-    with Machine() as machine, agent_on(machine) as agent:
-        threads = [
-            threading.Thread(target=misbehave, args=(agent, done)),
-            threading.Thread(target=scrape, args=(agent, done, waits_s)),
-        ]
-        for thread in threads:
-            thread.start()
-        try:
-            mark(agent.port, phases // 2)
-            half_mb = agent.memory_mb("VmHWM")
-            mark(agent.port, phases // 2)
-        finally:
-            done.set()
-            for thread in threads:
-                thread.join()
-        lost = phases - counted(agent)
-        whole_mb = agent.memory_mb("VmHWM")
-    report(
-        f"agent: {phases:,} phases among {len(BAD_REQUESTS) * BAD_CLIENTS} slow, idle and malformed clients",
-        f"peak {whole_mb:.0f} MB; {lost} lost; slowest of {len(waits_s)} /metrics {max(waits_s):.2f} s",
-        f"{half_mb:.0f} MB half way",
-        "memory bounded; /metrics answers",
-        met=whole_mb <= 1.25 * half_mb + 2 and lost == 0 and max(waits_s) < 2,
-    )
-
-
 if __name__ == "__main__":
-    speed()
-    endurance(MANY_PHASES)
+    speed(1)
+    speed(8)

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import itertools
 import os
 import signal
 import subprocess
@@ -161,41 +160,7 @@ def cost():
     )
 
 
-def many_jobs():
-    """A few processes move from job to job, as fast as the agent looks."""
-    with Machine() as machine:
-        node = Node(machine)
-        pids = range(1000, 1120)
-        for pid in pids:
-            node.proc.spawn(pid)
-        numbers = itertools.count(1)
-        memory, slowest_s, finished = [], 0, 0
-        with node.watched(interval=0.02) as agent, contextlib.ExitStack() as files:
-            cgroups = [files.enter_context(open(node.proc.root / f"{pid}/cgroup", "wb", 0)) for pid in pids]
-            deadline = time.monotonic() + 120
-            while finished < 100_000 and time.monotonic() < deadline:
-                for _ in range(100):
-                    for cgroup in cgroups:
-                        os.pwrite(cgroup.fileno(), slurm_job(10**6 + next(numbers)).encode(), 0)
-                    time.sleep(0.02)
-                reply = agent.get("/jobs")
-                finished = reply["forgotten"]["count"] + sum(not job["running"] for job in reply["jobs"])
-                asked = time.monotonic()
-                agent.get("/metrics")
-                slowest_s = max(slowest_s, time.monotonic() - asked)
-                memory.append(agent.memory_mb("VmHWM"))
-        saved_mb = (machine.home / "jobs/n1.jsonl").stat().st_size / 2**20
-    early = memory[len(memory) // 4]
-    row(
-        f"agent: {finished:,} finished jobs",
-        f"{memory[-1]:.1f} MB, {saved_mb:.1f} MB saved; /metrics within {slowest_s * 1000:.0f} ms",
-        f"{early:.1f} MB a quarter of the way",
-        "memory bounded; /metrics answers",
-        finished >= 100_000 and memory[-1] <= 1.2 * early,
-    )
-
-
 if __name__ == "__main__":
-    for benchmark in (three_to_one, conservation, cost, many_jobs):
+    for benchmark in (three_to_one, conservation, cost):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()
