@@ -124,6 +124,48 @@ def test_losing_the_agent_is_a_warning_and_a_partial_result(machine, tmp_path, n
     assert {"meter_lost", "not_final", "meter_unmeasured"} & set(result["warning_codes"])
 
 
+def test_a_restart_of_the_agent_in_mid_run_loses_no_energy(machine, tmp_path):
+    job = python("import time; time.sleep(0.3); print('up', flush=True); input(); time.sleep(1.5)")
+    with agent_on(machine) as first:
+        env = {**machine.env, **through(first.url, tmp_path)}
+        with started(machine, [JOULEMARK, "run", "--json", "--", *job], env=env) as run:
+            run.out.expect("up\n")
+            first.process.kill()
+            first.process.wait()
+            machine.run(cpu_load("200:1"), check=True)
+            with agent_on(machine, port=first.port):
+                run.stdin.write(b"\n")
+                result = json.loads(run.out.drain().splitlines()[-1])
+            assert run.wait(PATIENCE_S) == 0
+    assert (result["partial"], result["final"]) == (False, True)
+    assert result["energy_j"] > 200
+    assert_true_to(result, machine.true_energy(result, *CPU), 0.02)
+
+
+def test_the_bar_holds_for_short_work_across_two_readings(machine, tmp_path):
+    """Recorded on the simulator, soon after other work: 20 ms at 120 W, all of it in the second step."""
+    joules = (1201.3, 1202.3, 1203.3, 1208.7, 1211.3, 1212.3, 1213.1, 1216.3, 1217.2)
+    marks = {
+        6: [
+            {"type": "begin", "at_ns": 291_400_000, "phase": 1, "name": "work"},
+            {"type": "exit", "at_ns": 326_100_000, "phase": 1, "units": 0, "exit_code": 0},
+        ]
+    }
+    path = tmp_path / "r"
+    with agent_on(machine) as agent:
+        measure(machine, "--record", path, "true", env=through(agent.url, tmp_path))
+    header = json.loads(path.read_text().splitlines()[0])
+    origin_ns = header["origin_ns"] - 290_000_000
+    lines = [{**header, "meters": header["meters"][:1]}]
+    for step, total_j in enumerate(joules):
+        lines += [{**mark, "at_ns": origin_ns + mark["at_ns"]} for mark in marks.get(step, [])]
+        dates = dict.fromkeys(("asked_ns", "answered_ns"), origin_ns + step * 50_000_000)
+        lines.append({"type": "counter", "meter": 0, **dates, "energy_uj": round(total_j * 1e6)})
+    path.write_text("".join(json.dumps(line) + "\n" for line in [*lines, {"type": "closed"}]))
+    result = json_of(machine, "replay", path)
+    assert abs(result["energy_j"] - 2.7) <= result["energy_err_j"] < 1.5
+
+
 def test_an_agent_that_was_named_and_is_not_there_is_reported(machine, tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

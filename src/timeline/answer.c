@@ -117,6 +117,14 @@ static double add_mixed(struct context *context, const struct jm_cell *cell, con
     return share;
 }
 
+/* Short work on a CPU is anything but even, so the fit says little of how it shares a look. Energy may be
+ * misplaced by a third of what the rest of the look holds at its mean power, within what the device can draw.
+ */
+static double coarse_variance(const struct jm_sensor *sensor, const struct jm_look *look, double held_s) {
+    const double rest_s = fmax(jm_seconds(look->to_ns - look->from_ns) - held_s, 0);
+    return pow(fmin(rest_s * look->watts / 3, held_s * jm_unseen_sd_w(sensor, look->watts)), 2);
+}
+
 static double add_cell(struct context *context, size_t index, const struct held *held,
                        struct jm_answer *answer) {
     const struct jm_cell *cell = &context->split->cells.at[index];
@@ -124,6 +132,9 @@ static double add_cell(struct context *context, size_t index, const struct held 
     double share = fmin(held->length_s / jm_seconds(cell->support.to_ns - cell->support.from_ns), 1);
     if (look->segment < 0) {
         share = add_mixed(context, cell, held, answer);
+        if (context->layout->sensor.is_coarse && held->short_square_s > 0 && !context->question->is_total) {
+            answer->random_var += coarse_variance(&context->layout->sensor, &look->look, held->length_s);
+        }
     } else {
         answer->energy_j += cell->weight * share * cell->energy_j;
         answer->random_var += cell->weight * share * (1 - share) * cell->end_var[JM_TAIL];

@@ -296,21 +296,29 @@ const struct jm_plateau *jm_layout_plateau(const struct jm_layout *layout, size_
 void jm_layout_makeup(const struct jm_layout *layout, const jm_schedule *schedule, const struct jm_look *look,
                       struct jm_span span, struct jm_makeup *makeup) {
     memset(makeup, 0, sizeof *makeup);
-    for (size_t i = jm_last_up_to(schedule, start_ns, span.from_ns);
-         i < layout->columns.count && schedule->at[i].start_ns < span.to_ns; i++) {
-        const double length_s = jm_seconds(jm_min_ns(jm_segment_end_ns(schedule, i), span.to_ns) -
-                                           jm_max_ns(schedule->at[i].start_ns, span.from_ns));
+    /* Under a flood of phases most of a fit's time goes here, so the sums are in whole nanoseconds. */
+    int64_t column_ns[JM_MAX_COLUMNS] = {0};
+    double square_ns = 0;
+    size_t i = jm_last_up_to(schedule, start_ns, span.from_ns);
+    for (int64_t at_ns = jm_max_ns(schedule->at[i].start_ns, span.from_ns);
+         i < layout->columns.count && at_ns < span.to_ns; i++) {
+        const int64_t length_ns = jm_min_ns(jm_segment_end_ns(schedule, i), span.to_ns) - at_ns;
+        at_ns += length_ns;
         if (layout->columns.at[i] != JM_ON_PLATEAU) {
-            makeup->column_s[layout->columns.at[i]] += length_s;
-            makeup->short_s += length_s;
-            makeup->short_square_s += length_s * length_s;
+            column_ns[layout->columns.at[i]] += length_ns;
+            square_ns += (double)length_ns * (double)length_ns;
             continue;
         }
         const struct jm_plateau *plateau = jm_layout_plateau(layout, i);
         const enum jm_end end = jm_plateau_end(plateau, look->to_ns);
-        makeup->end_s[end] += length_s;
+        makeup->end_s[end] += jm_seconds(length_ns);
         makeup->end_w[end] = plateau->watts[end];
         makeup->end_sd_w[end] = plateau->sd_w[end];
         makeup->end_doubt_w[end] = plateau->named ? JM_PRIOR_STRAY * plateau->watts[end] : 0;
     }
+    for (int column = 0; column < layout->column_count; column++) {
+        makeup->column_s[column] = jm_seconds(column_ns[column]);
+        makeup->short_s += makeup->column_s[column];
+    }
+    makeup->short_square_s = square_ns / 1e18;
 }

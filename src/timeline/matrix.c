@@ -11,8 +11,9 @@ void jm_matrix_clear(struct jm_matrix *matrix, int size) {
 
 void jm_matrix_add_outer(struct jm_matrix *matrix, const double *vector, double weight) {
     for (int row = 0; row < matrix->size; row++) {
-        for (int column = 0; vector[row] != 0 && column < matrix->size; column++) {
-            matrix->at[row][column] += weight * vector[row] * vector[column];
+        const double factor = weight * vector[row];
+        for (int column = 0; factor != 0 && column < matrix->size; column++) {
+            matrix->at[row][column] += factor * vector[column];
         }
     }
 }

@@ -28,6 +28,7 @@ struct jm_sensor {
     int64_t unsettled_ns; /* of an exact series, how much of its end may still change */
     bool is_slow;         /* see slow.h */
     bool is_exact;        /* its steps carry no noise, and a mark needs no look after it */
+    bool is_coarse;       /* a fast counter, read seldom on purpose */
     bool has_gaps;        /* it may miss power changes between its windows */
     bool is_unplaced;     /* and where the windows lie is unknown */
 };

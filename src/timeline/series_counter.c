@@ -74,6 +74,7 @@ static void describe_fast(struct jm_sensor *sensor, const struct jm_track *track
         /* The reads are well dated, but the power beside a mark may be a fifth off in the step that holds it.
          */
         sensor->edge_sd_s = jm_seconds(facts->fast_period_ns) / 5;
+        sensor->is_coarse = true;
         return;
     }
     sensor->is_exact = true;
