@@ -54,7 +54,7 @@ def scrape(agent: Agent, done: threading.Event, waits_s: list[float]) -> None:
 
 
 def finish_jobs(node: Node, agent: Agent, numbers: Iterator[int], wanted: int) -> int:
-    """A few processes move from job to job, as fast as the agent looks. Return how many jobs have finished."""
+    """A few processes move from job to job, as fast as the agent looks. Return the finished jobs."""
     finished, before = 0, -1
     with contextlib.ExitStack() as files:
         cgroups = [files.enter_context(open(node.proc.root / f"{pid}/cgroup", "wb", 0)) for pid in PIDS]

@@ -100,10 +100,10 @@ def cpu_s(pid):
 
 
 @contextlib.contextmanager
-def crowded(count, *, real=False):
+def crowded(count, *, real=False, zones=()):
     """An agent among that many processes, of which a few for each GPU are busy, in two jobs a card."""
     with contextlib.ExitStack() as stack:
-        machine = stack.enter_context(Machine(gpus=GPUS))
+        machine = stack.enter_context(Machine(gpus=GPUS, zones=zones))
         machine.load(500, "gpu")
         node = Node(machine)
         for n in range(count):

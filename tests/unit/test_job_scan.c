@@ -1,6 +1,8 @@
 /* Scans of a /proc of plain files, a second apart on a clock of the test's own. */
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -205,6 +207,30 @@ static void test_few_of_many_idle_processes_are_read_and_none_is_missed(void **s
     expect_near(job("1777")->cpu_s, 1);
 }
 
+/* Most of these scans ask after processes, and list nothing. */
+static void test_the_kernels_processes_are_found_and_missed_at_once(void **state) {
+    (void)state;
+    unsetenv("JOULEMARK_PROCFS");
+    struct jm_processes *processes = &node.processes;
+    for (pid_t round = 0, earlier = 0; round <= 12; round++) {
+        const pid_t child = round < 12 ? fork() : -1;
+        if (child == 0) {
+            sleep(60);
+            _exit(0);
+        }
+        if (earlier > 0) {
+            kill(earlier, SIGKILL);
+            waitpid(earlier, NULL, 0);
+        }
+        assert_true(jm_processes_scan(processes, node.now_ns += JM_S));
+        const struct jm_process *born = jm_process_find(processes, child);
+        const struct jm_process *dead = jm_process_find(processes, earlier);
+        assert_true(round == 12 || (born != NULL && born->is_new && born->parent == getpid()));
+        assert_true(round == 0 || (dead != NULL && dead->is_gone));
+        earlier = child;
+    }
+}
+
 static void test_a_sluid_gets_its_jobs_number(void **state) {
     (void)state;
     put(10, .name = "slurmstepd");
@@ -312,6 +338,7 @@ int main(void) {
         node_test(test_a_reused_number_is_another_process_and_session),
         node_test(test_a_job_ends_with_a_move_or_a_zombie_but_not_a_torn_file),
         node_test(test_few_of_many_idle_processes_are_read_and_none_is_missed),
+        node_test(test_the_kernels_processes_are_found_and_missed_at_once),
         node_test(test_a_sluid_gets_its_jobs_number),
         node_test(test_a_drm_client_counts_once_for_each_card),
         node_test(test_xe_counts_cycles),
