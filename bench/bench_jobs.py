@@ -34,7 +34,7 @@ def three_to_one():
             for number, sm_pct in ((1, 72), (2, 24)):
                 node.proc.spawn(100 + number, cgroup=slurm_job(number))
                 machine.process(100 + number, sm_pct, mib=1000 * number)
-            time.sleep(8)
+            time.sleep(8.5)  # they end in mid-interval, as jobs do
             for number in (1, 2):
                 machine.process(100 + number, kind="exited")
                 node.proc.exit(100 + number)
@@ -100,10 +100,10 @@ def cpu_s(pid):
 
 
 @contextlib.contextmanager
-def crowded(count, *, real=False, zones=()):
+def crowded(count, *, real=False):
     """An agent among that many processes, of which a few for each GPU are busy, in two jobs a card."""
     with contextlib.ExitStack() as stack:
-        machine = stack.enter_context(Machine(gpus=GPUS, zones=zones))
+        machine = stack.enter_context(Machine(gpus=GPUS))
         machine.load(500, "gpu")
         node = Node(machine)
         for n in range(count):

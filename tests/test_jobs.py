@@ -118,6 +118,20 @@ def test_an_mps_server_is_no_job_and_its_clients_share_by_memory(make_node):
         assert "50" not in node.jobs()
 
 
+def test_jobs_that_end_together_share_their_last_interval_by_work(make_node):
+    node = make_node()
+    two_jobs(node)
+    with node.watched(interval=0.5):
+        node.gains(1, 2)
+        by_memory_j = node.job(2)["attribution_j"].get("memory_share", 0)
+        for pid in (101, 102):
+            node.machine.process(pid, kind="exited")
+        for pid in (101, 102):
+            node.proc.exit(pid)
+        job = node.job(2, lambda job: not job["running"])
+    assert job["attribution_j"].get("memory_share", 0) == by_memory_j
+
+
 def test_more_processes_than_the_first_buffer_holds(make_node):
     node = make_node()
     for pid in range(1000, 1300):

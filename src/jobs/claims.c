@@ -79,7 +79,11 @@ static void enter_users(struct contest *contest, const struct jm_membership *mem
         const struct jm_gpu_user *user = &card->users.list.at[i];
         struct jm_job_record *job = job_of(membership, user->pid);
         contest->has_visible |= job != NULL;
-        enter(contest, job != NULL ? job : membership->jobs->system, user, 1);
+        /* One that ended while the driver was being asked is on the list, but in no sample. */
+        const struct jm_process *process = jm_process_find(&membership->processes, user->pid);
+        const struct jm_gpu_user *before = jm_gpu_user_find(&card->earlier, user->pid);
+        const bool has_just_ended = user->work == 0 && before != NULL && process != NULL && process->is_gone;
+        enter(contest, job != NULL ? job : membership->jobs->system, has_just_ended ? before : user, 1);
     }
     /* One that has left was there for half the interval, on average. */
     for (size_t i = 0; i < card->earlier.count; i++) {
@@ -138,10 +142,12 @@ void jm_claim_card(struct jm_interval *interval, const struct jm_membership *mem
                               {.meter = card->meter, .has_failed = card->users.has_failed},
                               .first = interval->claims.count};
     enter_users(&contest, membership, card);
+    /* An empty card reports no work, but those who have just left it had their own. */
+    const bool has_work = card->users.has_work || card->users.list.count == 0;
     const bool is_alone = interval->claims.count == contest.first + 1;
     if (contest.has_visible && is_alone && card->users.is_listed) {
         share_out(&contest, WORK, JM_BY_WHOLE_GPU);
-    } else if (contest.has_visible && card->users.has_work && contest.totals[WORK] > 0) {
+    } else if (contest.has_visible && has_work && contest.totals[WORK] > 0) {
         share_out(&contest, WORK, card->watch != NULL ? JM_BY_SM_TIME : JM_BY_BUSY_TIME);
     } else if (contest.has_visible && contest.totals[MEMORY] > 0) {
         share_out(&contest, MEMORY, JM_BY_MEMORY_SHARE);
