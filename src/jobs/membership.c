@@ -111,7 +111,9 @@ static struct jm_job_record *session_job(struct jm_membership *membership, const
               : NULL;
     if (job != NULL) {
         job->leader_started = leader != NULL ? leader->started : -1;
+        jm_lock(&membership->jobs->monitor);
         job->is_partial = (leader != NULL ? leader : process)->found_ns == 0;
+        jm_unlock(&membership->jobs->monitor);
         membership->has_new_session = true;
     }
     return job;
