@@ -14,11 +14,16 @@ import termios
 import time
 from pathlib import Path
 
+import pytest
+
 from simulator import BUILD_DIR
 
 ROOT = Path(__file__).resolve().parent.parent
 JOULEMARK = str(BUILD_DIR / "joulemark")
 H100 = "GPU 0 NVIDIA H100 80GB HBM3"
+
+IS_SANITIZED = Path(JOULEMARK).exists() and b"san.so" in Path(JOULEMARK).read_bytes()
+loads_the_library = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
 
 # Only a test that fails waits this long.
 PATIENCE_S = 60

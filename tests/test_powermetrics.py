@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import (
+    IS_SANITIZED,
     JOULEMARK,
     ROOT,
     assert_refused,
@@ -216,7 +217,7 @@ sys.stdin.read()
 
 
 def library_user(mac):
-    if b"san.so" in Path(JOULEMARK).read_bytes():
+    if IS_SANITIZED:
         pytest.skip("Python cannot load a sanitized library")
     shutil.copytree(BUILD_DIR / "python/joulemark", mac.state / "package/joulemark")
     mac.env["PYTHONPATH"] = str(mac.state / "package")

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import JOULEMARK, json_of, measure, started, wait_until
+from harness import JOULEMARK, json_of, loads_the_library, measure, started, wait_until
 from simulator import BUILD_DIR
 
 NO_SUCH_PID = 2**22 + 1
@@ -69,6 +69,7 @@ def test_top_shares_nothing(make_machine):
         assert not is_shared(machine)
 
 
+@loads_the_library
 def test_a_run_around_a_program_with_sessions_is_quiet(make_machine):
     with ready(make_machine(), JOULEMARK, "run", "--json", "--", sys.executable, "-c", SESSIONS) as run:
         output = finish(run)
@@ -76,6 +77,7 @@ def test_a_run_around_a_program_with_sessions_is_quiet(make_machine):
     assert "device_shared" not in output
 
 
+@loads_the_library
 def test_a_process_is_seen_until_its_last_session_closes(make_machine):
     machine = make_machine()
     with ready(machine, sys.executable, "-c", SESSIONS):
