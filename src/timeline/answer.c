@@ -11,8 +11,40 @@ struct context {
     /* How the answer moves with each state's power. */
     double gradient[JM_MAX_COLUMNS];
     double unplaced_s;
-    double stale_s; /* of the short segments, the time that may have been counted to their neighbours */
+    double stale_s;  /* of the short segments, the time that may have been counted to their neighbours */
+    double beside_s; /* of the short unmarked segments, the time next to those that are held */
+    int unmarked_column;
 };
+
+/* Work this close to a mark may be taken for the phase's. */
+static const int64_t BESIDE_NS = 30 * JM_MS;
+/* Chosen on simulated loops whose work runs on for 2 to 15 ms beyond each mark. */
+static const double SPILL_OF_BUSY = 0.12, SPILL_OF_STRAY = 2.5;
+
+static void hold_neighbours(struct context *context, size_t segment, double held_share) {
+    const jm_schedule *schedule = context->schedule;
+    for (size_t i = segment == 0 ? 1 : segment - 1; i <= segment + 1 && i < context->layout->columns.count;
+         i += 2) {
+        const uint8_t column = context->layout->columns.at[i];
+        if (schedule->at[i].state == 0 && column != JM_ON_PLATEAU) {
+            const int64_t length_ns = jm_segment_end_ns(schedule, i) - schedule->at[i].start_ns;
+            context->beside_s += held_share * jm_seconds(jm_min_ns(length_ns, BESIDE_NS));
+            context->unmarked_column = column;
+        }
+    }
+}
+
+/* Unmarked time is fitted as one power. Where the card is busy then, and the looks fit badly, it may hold the
+ * neighbouring phases' own work, which pushes their powers apart in every round alike. */
+static double spill_variance(const struct context *context) {
+    const struct jm_fit *fit = &context->split->fit;
+    if (context->beside_s == 0 || context->layout->sensor.is_exact) {
+        return 0;
+    }
+    const double busy_w = fit->watts[context->unmarked_column] - jm_idle_limit_w(&context->layout->sensor);
+    const double moved_w = fmin(SPILL_OF_BUSY * fmax(busy_w, 0), SPILL_OF_STRAY * sqrt(fit->stray_var));
+    return pow(moved_w * context->beside_s, 2);
+}
 
 /* What the stays hold of one cell. */
 struct held {
@@ -41,6 +73,11 @@ static void hold_segments(struct context *context, size_t index, struct jm_span 
         held->rare_square_s += column == layout->own_columns ? length_s * length_s : 0;
         context->gradient[column] += cell->weight * length_s;
         context->unplaced_s += length_s;
+        if (!context->question->energy_only) {
+            hold_neighbours(context, i,
+                            length_s / jm_seconds(jm_max_ns(
+                                           jm_segment_end_ns(schedule, i) - schedule->at[i].start_ns, 1)));
+        }
         context->stale_s += fmin(length_s, layout->sensor.stale_s);
     }
 }
@@ -184,6 +221,7 @@ struct jm_answer jm_split_answer(const struct jm_split *split, const struct jm_l
     answer.random_var += edge_variance(layout, index, last_share);
     answer.separation_var += jm_matrix_form(&split->fit.covariance, context.gradient) + pow(blurred_j / 2, 2);
     answer.separation_var += pow(JM_PRIOR_SCATTER * context.stale_s * layout->mean_w, 2);
+    answer.separation_var += spill_variance(&context);
     if (layout->sensor.is_unplaced && answer.covered_s > 0) {
         /* Short work may have fallen wholly between two windows. */
         const double unseen_s = fmin(context.unplaced_s, 0.1 * sqrt(answer.looks));

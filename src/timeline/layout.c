@@ -88,10 +88,14 @@ static bool find_plateaus(struct jm_layout *layout, const jm_schedule *schedule)
     return true;
 }
 
+double jm_idle_limit_w(const struct jm_sensor *sensor) {
+    return fmax(BUSY_SHARE * sensor->ceiling_w, LEAST_BUSY_W);
+}
+
 /* One look shows an idle card's power well. A card that is busy outside all phases is running other work,
  * which may vary as much as anything else that was seen. */
 static void doubt_busy_background(struct jm_layout *layout) {
-    const double busy_w = fmax(BUSY_SHARE * layout->sensor.ceiling_w, LEAST_BUSY_W);
+    const double busy_w = jm_idle_limit_w(&layout->sensor);
     double squares = 0;
     for (size_t i = 1; i < layout->looks.count; i++) {
         squares += pow(layout->looks.at[i].look.watts - layout->looks.at[i - 1].look.watts, 2);

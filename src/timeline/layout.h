@@ -44,6 +44,9 @@ struct jm_layout {
 bool jm_layout_build(struct jm_layout *layout, const struct jm_series *series, const jm_schedule *schedule);
 void jm_layout_free(struct jm_layout *layout);
 
+/* A card that draws more is at work. */
+double jm_idle_limit_w(const struct jm_sensor *sensor);
+
 /* The segment must be a plateau. */
 const struct jm_plateau *jm_layout_plateau(const struct jm_layout *layout, size_t segment);
 

@@ -1,5 +1,5 @@
 #include "support/expect.h"
-#include "virtual/rig.h"
+#include "virtual/trials.h"
 
 static struct rig *open_h100(void) {
     struct rig *rig = rig_new(1, "preset=h100");
@@ -245,8 +245,20 @@ static void the_peak_is_of_a_burst_long_past_and_the_energy_is_the_counters(void
     rig_free(rig);
 }
 
+static void work_beyond_the_marks_widens_the_bar(void **state) {
+    (void)state;
+    static struct score spilled, idle, unused;
+    struct loop loop = {"preset=h100", 2, {600, 200}, {18, 42}, {42, 98}, .length_s = 9, .gap_ms = 30};
+    loop_score_worst(&loop, 8, &idle, &unused);
+    expect_between(score_mean(idle.bars, idle.count), 0, 0.02);
+    loop.gap_w = -1;
+    loop_score_worst(&loop, 8, &spilled, &unused);
+    expect_between(score_mean(spilled.bars, spilled.count) / score_mean(spilled.errors, spilled.count), 1, 3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(work_beyond_the_marks_widens_the_bar),
         cmocka_unit_test(overlapping_phases_each_hold_their_time_and_their_name_counts_it_once),
         cmocka_unit_test(a_name_leaves_out_its_phase_that_is_still_open),
         cmocka_unit_test(a_figure_is_provisional_with_a_bar_to_match_and_then_final),

@@ -105,9 +105,10 @@ static void plan_loop(const struct loop *loop, struct rig *rig, uint64_t *state,
         if (!jm_array_push(phases, (struct planned){name, at_ns, at_ns + length_ns, 0})) {
             abort();
         }
+        const int64_t spill_ns = loop->gap_w < 0 ? jm_nanoseconds(loop->gap_ms / 2000) - 1 : 0;
         sim_load_at(rig->sim, 0, loop->watts[name] * (1 + rig_random(state, -loop->stray, loop->stray)),
-                    at_ns);
-        sim_load_at(rig->sim, 0, 0, at_ns + length_ns);
+                    at_ns - (at_ns > start_ns ? spill_ns : 0));
+        sim_load_at(rig->sim, 0, fmax(loop->gap_w, 0), at_ns + length_ns + spill_ns);
         at_ns += length_ns + jm_nanoseconds(loop->gap_ms / 1000);
     }
 }

@@ -46,7 +46,8 @@ struct loop {
     double watts[MOST_LOOP_NAMES], shortest_ms[MOST_LOOP_NAMES], longest_ms[MOST_LOOP_NAMES];
     double length_s;
     double stray;  /* each phase's power differs from its name's by up to this share */
-    double gap_ms; /* unmarked idle time between phases */
+    double gap_ms; /* unmarked time between phases */
+    double gap_w;  /* its power: 0 for idle, or below 0 where each phase's work runs on to its middle */
     bool has_outer, is_shuffled, is_probed;
 };
 
