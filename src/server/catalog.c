@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -100,13 +101,17 @@ static void holds(sqlite3_context *context, int count, sqlite3_value **values) {
     sqlite3_result_int(context, whole != NULL && wanted != NULL && strstr(whole, wanted) != NULL);
 }
 
+/* One for all threads. Where the system lacks it, only ASCII is folded. */
+static locale_t unicode;
+
+static void load_unicode(void) {
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
 static jm_status plan_search(struct jm_store *store, const struct catalog_walk *walk, const char **sql) {
-    /* Kept for the thread's life. Where the system lacks it, only ASCII is folded. */
-    static _Thread_local locale_t unicode;
-    if (unicode == (locale_t)0) {
-        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-        uselocale(unicode);
-    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_unicode);
+    uselocale(unicode);
     sqlite3_create_function(jm_store_database(store), "holds", 2, SQLITE_UTF8, NULL, holds, NULL, NULL);
     sqlite3_stmt *row = NULL;
     const jm_status status = jm_sql_row(store, &row, MATCHING_NAMES " LIMIT 1 OFFSET " FEW_NAMES, "itttt",
