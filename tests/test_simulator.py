@@ -233,7 +233,7 @@ def test_declarations_agree_with_the_real_header(tmp_path):
         facts += [f"offsetof(struct {mine}, {a}) == offsetof({real}, {b})" for a, b in pairs]
     source = tmp_path / "agree.c"
     source.write_text(
-        "#include <stddef.h>\n#include <nvml.h>\n"
+        "#define NVML_NO_UNVERSIONED_FUNC_DEFS\n#include <stddef.h>\n#include <nvml.h>\n"
         + ours.replace("NVML_", "OUR_").replace("nvml", "our")
         + "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
     )
