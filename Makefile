@@ -26,7 +26,7 @@ TOOLS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/joulemark-dev
 ML_PYTHON ?= $(wildcard $(TOOLS_DIR)/ml/bin/python)
 NVML_INCLUDE_DIR ?= $(patsubst %/nvml.h,%,$(wildcard $(TOOLS_DIR)/nvml/targets/*/include/nvml.h))
 RUFF ?= $(firstword $(wildcard $(TOOLS_DIR)/lint/bin/ruff) ruff)
-export BUILD_DIR DIST_DIR JOBS PYTHON TOOLS_DIR ML_PYTHON NVML_INCLUDE_DIR RUFF
+export BUILD_DIR DIST_DIR JOBS PYTHON SIDE_BY_SIDE TOOLS_DIR ML_PYTHON NVML_INCLUDE_DIR RUFF
 
 .PHONY: all demo test test-build bench lint install dist clean
 .NOTPARALLEL:
@@ -45,7 +45,7 @@ test-build:
 
 test: test-build
 	(cd "$(BUILD_DIR)" && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)); unit=$$?; \
-	"$(PYTHON)" -m pytest $(SIDE_BY_SIDE) $(PYTEST_FLAGS) && exit $$unit
+	scripts/pytest.sh $(PYTEST_FLAGS) && exit $$unit
 
 bench: test-build
 	scripts/setup.sh bench
