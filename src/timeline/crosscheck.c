@@ -145,6 +145,19 @@ static double anchor_sd_j(const struct jm_witness *witness, struct jm_span span)
            hypot(watts_at(witness->samples, span.from_ns), watts_at(witness->samples, span.to_ns));
 }
 
+/* Work that has just begun is in the counter already, and shows in an average only afterwards. */
+static double still_to_show_j(const struct jm_witness *witness, int64_t at_ns) {
+    const jm_samples *samples = witness->samples;
+    const int64_t shown_ns = at_ns + jm_nanoseconds(2 * witness->delay_s);
+    const double watts = watts_at(samples, at_ns);
+    double high_w = watts;
+    for (size_t i = jm_count_up_to(samples, at_ns, at_ns);
+         i < samples->count && samples->at[i].at_ns <= shown_ns; i++) {
+        high_w = fmax(high_w, samples->at[i].watts);
+    }
+    return witness->delay_s * (high_w - watts);
+}
+
 /* Of the counter. */
 enum verdict { UNCLEAR, AGREES, TOO_LOW, TOO_HIGH };
 
@@ -165,7 +178,8 @@ static enum verdict testify(const struct jm_witness *witness, bool fragile, cons
     /* Some drivers average over less than their cards are known to: the delay itself is in doubt. */
     const double without_delay_j = excess_j + power.shift_j;
     const double least_j = excess_j * without_delay_j <= 0 ? 0 : fmin(fabs(excess_j), fabs(without_delay_j));
-    if (least_j > allowed * power.energy_j + doubt_j) {
+    const double unshown_j = excess_j > 0 ? still_to_show_j(witness, span.to_ns) : 0;
+    if (least_j > allowed * power.energy_j + doubt_j + unshown_j) {
         return excess_j < 0 ? TOO_LOW : TOO_HIGH;
     }
     const bool close = fabs(excess_j) <= fmin(allowed, HEALTHY_DIFFERENCE) * power.energy_j;

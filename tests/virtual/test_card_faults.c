@@ -250,8 +250,25 @@ static void a_counter_that_changes_its_phase_is_dated_again(void **state) {
     }
 }
 
+static void work_that_starts_just_before_an_anchor_is_no_mismatch(void **state) {
+    (void)state;
+    for (unsigned seed = 1; seed <= 40; seed++) {
+        struct rig *rig = rig_new(seed, "preset=rtx4090");
+        rig_open(rig);
+        const int64_t phase = rig_begin(rig, sim_now_ns(), "all");
+        rig_run_until(rig, sim_now_ns() + 14 * JM_S);
+        const int64_t anchor_ns = rig->cards[0].poller.anchor_due_ns;
+        sim_load_at(rig->sim, 0, 400, anchor_ns - 5 * JM_MS * seed - 50 * JM_MS);
+        rig_end(rig, anchor_ns + 3 * JM_S, phase);
+        rig_close(rig);
+        assert_string_equal(rig_phase(rig, phase).warnings, "");
+        rig_free(rig);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(work_that_starts_just_before_an_anchor_is_no_mismatch),
         cmocka_unit_test(a_reset_is_bridged_by_power_and_named),
         cmocka_unit_test(a_reset_without_power_readings_leaves_a_gap_that_is_named),
         cmocka_unit_test(a_glitch_costs_nothing),
