@@ -46,9 +46,9 @@ bool jm_card_path(const struct jm_meter_info *card, const char *ending, char *pa
     return find_folder(folder, sizeof folder) && jm_format_text(path, size, "%s/%s", folder, name);
 }
 
-static bool verdict_path(const struct jm_meter_info *card, char *path, size_t size) {
+bool jm_card_driver_path(const struct jm_meter_info *card, const char *kind, char *path, size_t size) {
     char ending[sizeof card->driver + 16];
-    jm_format_text(ending, sizeof ending, "%s.verdict", card->driver);
+    jm_format_text(ending, sizeof ending, "%s.%s", card->driver, kind);
     return jm_card_path(card, ending, path, size);
 }
 
@@ -57,7 +57,7 @@ struct jm_verdict jm_card_recall(const struct jm_meter_info *card) {
     char line[64];
     char *space = NULL;
     uint64_t period_ns = 0;
-    if (verdict_path(card, path, sizeof path) && jm_read_line(path, line, sizeof line)) {
+    if (jm_card_driver_path(card, "verdict", path, sizeof path) && jm_read_line(path, line, sizeof line)) {
         space = strchr(line, ' ');
     }
     if (space != NULL && jm_parse_unsigned(space + 1, &period_ns) && period_ns < (uint64_t)JM_S) {
@@ -77,7 +77,7 @@ void jm_card_remember(const struct jm_meter_info *card, struct jm_verdict verdic
     const char *sturdy = verdict.is_part_time ? "part-time" : "sturdy";
     jm_format_text(line, sizeof line, "%s %" PRId64 "\n", verdict.fragility == JM_STURDY ? sturdy : "fragile",
                    verdict.period_ns);
-    if (verdict_path(card, path, sizeof path)) {
+    if (jm_card_driver_path(card, "verdict", path, sizeof path)) {
         jm_write_file_atomically(path, line, strlen(line));
     }
 }

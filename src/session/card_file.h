@@ -8,6 +8,9 @@
 /* The card's file with this ending. Makes its folder. */
 bool jm_card_path(const struct jm_meter_info *card, const char *ending, char *path, size_t size);
 
+/* The same for what holds only under this driver version. kind is one short word. */
+bool jm_card_driver_path(const struct jm_meter_info *card, const char *kind, char *path, size_t size);
+
 struct jm_verdict {
     enum jm_fragility fragility;
     int64_t period_ns; /* of the counter; 0 if not seen */

@@ -12,12 +12,6 @@
 
 enum { FORMAT_VERSION = 1, LONGEST_FILE = 4096 };
 
-static bool probe_path(const struct jm_meter_info *card, char *path, size_t size) {
-    char ending[sizeof card->driver + 16];
-    jm_format_text(ending, sizeof ending, "%s.probe", card->driver);
-    return jm_card_path(card, ending, path, size);
-}
-
 jm_status jm_card_store_probe(const struct jm_meter_info *card, json_t *findings) {
     char text[LONGEST_FILE];
     size_t length = 0;
@@ -30,7 +24,8 @@ jm_status jm_card_store_probe(const struct jm_meter_info *card, json_t *findings
     }
     text[length++] = '\n';
     char path[PATH_MAX];
-    if (!probe_path(card, path, sizeof path) || !jm_write_file_atomically(path, text, length)) {
+    if (!jm_card_driver_path(card, "probe", path, sizeof path) ||
+        !jm_write_file_atomically(path, text, length)) {
         return jm_fail(JM_IO,
                        "cannot keep the findings (%s): set JOULEMARK_HOME to a folder that can be written",
                        strerror(errno));
@@ -41,7 +36,7 @@ jm_status jm_card_store_probe(const struct jm_meter_info *card, json_t *findings
 json_t *jm_card_load_probe(const struct jm_meter_info *card) {
     char path[PATH_MAX];
     char text[LONGEST_FILE + 1];
-    if (card->kind != JM_METER_GPU || !probe_path(card, path, sizeof path) ||
+    if (card->kind != JM_METER_GPU || !jm_card_driver_path(card, "probe", path, sizeof path) ||
         !jm_read_file(path, text, sizeof text, NULL)) {
         return NULL;
     }
